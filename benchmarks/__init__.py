@@ -1,0 +1,1 @@
+"""Benchmark suites, each run as `python -m benchmarks.NAME`."""

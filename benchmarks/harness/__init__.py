@@ -1,0 +1,1 @@
+"""What every suite uses to build, check and time its kernels."""
