@@ -1,0 +1,90 @@
+"""The C file that describes each kernel to driver.c and calls it."""
+
+import math
+
+from . import values as v
+from .kernel import Data, Kernel
+from .render import HEADERS, STATIC_LENGTH, declarations, element_type, parameters
+
+
+def _any_bits_valid(data: Data) -> bool:
+    return data.type in (*v.INTEGERS, v.CHAR) and (data.low, data.high) == (data.type.low, data.type.high)
+
+
+def _may_overlap(kernel: Kernel, a: Data, b: Data) -> bool:
+    """Whether C's aliasing rules and both ranges survive an overlap."""
+    if kernel.restrict or a is b:
+        return False
+    for data in (a, b):
+        if data.alone or data.home == "static" or not (data.array or data.home == "pointer"):
+            return False
+    if a.fields or b.fields:  # Distinct struct types never overlap.
+        return False
+    if (a.type, a.low, a.high) == (b.type, b.low, b.high):
+        return True
+    compatible = a.type.bits == b.type.bits or 8 in (a.type.bits, b.type.bits)
+    return compatible and _any_bits_valid(a) and _any_bits_valid(b)
+
+
+def _buffer(kernel: Kernel, data: Data) -> str:
+    partners = sum(1 << j for j, other in enumerate(kernel.data) if _may_overlap(kernel, data, other))
+    if data.type.real:
+        special = data.high == math.inf
+        limits = f".real = 1, .special = {int(special)}, .low = {-16 if special else data.low}ul"
+        limits += f", .span = {32 if special else data.high - data.low}"
+    else:
+        limits = f".low = {int(data.low) % 2**64}ul, .span = {data.high - data.low}ul"
+    home = f", .home = {data.text}, .length = {STATIC_LENGTH}" if data.home == "static" else ""
+    return f"    {{.size = {data.type.bits // 8}, .fill = {data.fill}, .partners = {partners}ul, {limits}{home}}},"
+
+
+def _extents(kernel: Kernel) -> list[str]:
+    scalars = [f"    touch(c, {j}, 0);" for j, data in enumerate(kernel.data) if not data.array]
+    elements = [
+        f"        if ({when}) touch(c, {j}, {index});"
+        for j, data in enumerate(kernel.data)
+        for index, when in dict.fromkeys(data.touched)
+    ]
+    return [
+        f"static void {kernel.name}_extents(struct call *c)\n{{",
+        "    long n = c->n, d = c->d, inc = c->inc, t = c->t;",
+        *scalars,
+        f"    {kernel.loop.plain_head} {{",
+        *elements,
+        "    }\n}",
+    ]
+
+
+def _caller(kernel: Kernel) -> list[str]:
+    bound = f"c->n + (c->n > {kernel.loop.first} ? {kernel.overshoot} : 0)" if kernel.overshoot else "c->n"
+    arguments = {"s": "s", "n": bound, "d": "c->d", "inc": "c->inc", "t": "c->t"}
+    before = [f"struct {kernel.name}_context context = {{0}}, *s = &context;"] if kernel.home == "field" else []
+    after = []
+    if kernel.n != "n":
+        before.append(f"{kernel.n} = {bound};")
+    for j, data in enumerate(kernel.data):
+        pointer = f"({element_type(kernel, data)} *)c->at[{j}]"
+        passed = pointer if data.array or data.home in ("local", "pointer") else f"*{pointer}"
+        arguments[data.name] = arguments[f"{data.name}_at"] = passed
+        if data.home in ("field", "global"):
+            before.append(f"{data.text} = {passed};")
+            if data.written and not data.array:
+                after.append(f"{passed} = {data.text};")
+    call = f"long result = {kernel.name}({', '.join(arguments[name] for name in parameters(kernel))});"
+    lines = [*before, call, *after, "return result;"]
+    return [f"static long {kernel.name}_call(struct call *c)\n{{", *(f"    {line}" for line in lines), "}"]
+
+
+def calls_file(kernels: list[Kernel]) -> str:
+    lines, table = [HEADERS + '#include "driver.h"'], []
+    for kernel in kernels:
+        name, loop = kernel.name, kernel.loop
+        lines += ["", declarations(kernel, "extern ") + ";", *_extents(kernel), *_caller(kernel)]
+        lines += [f"static const struct buffer {name}_buffers[] = {{", *(_buffer(kernel, d) for d in kernel.data), "};"]
+        least = loop.first if loop.spelling.needs_trips else -3 if loop.type.signed else 0
+        backward = loop.type.signed and kernel.home != "static"
+        table.append(
+            f'    {{"{name}", {name}_extents, {name}_call, {name}_buffers, {len(kernel.data)}, '
+            f"{loop.first}, {least}, {int(backward)}}},"
+        )
+    return "\n".join([*lines, "", "const struct kernel kernels[] = {", *table, "    {0}", "};", ""])

@@ -1,0 +1,80 @@
+"""Seeds to configurations and results, and the totals over many seeds."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from random import Random
+
+from .configuration import Configuration
+from .families import FAMILIES
+from .generate import generate
+from .shrink import keep
+from .trial import run_kernels
+
+KERNELS_PER_FILE = 24
+
+
+def vary(seed: int, bases: Sequence[Configuration], families: Sequence[str] = ()) -> Configuration:
+    """One of `bases`, with the level, options and sanitizers that the seed picks."""
+    rng = Random(f"configuration {seed}")
+    options = ["--force"] * (rng.random() < 0.8)
+    if rng.random() < 0.5:
+        options += ["--candidate", str(rng.choice((1, 2, 3, 4, 6, 9)))]
+    if rng.random() < 0.25:
+        options += ["--renaming", rng.choice(("calland", "chu"))]
+    if rng.random() < 0.4:
+        options += ["--branches", rng.choice(("masked", "boscc", "wccv"))]
+    if rng.random() < 0.12 or any(FAMILIES[name].reassociate for name in families):
+        options.append("--reassociate")
+    level, sanitize = rng.choice(("-O0", "-O1", "-O2", "-O2", "-O2", "-O3")), rng.random() < 0.2
+    config = replace(rng.choice(bases), level=level, options=tuple(options))
+    sanitized = replace(config, sanitize=True)
+    return sanitized if sanitize and not sanitized.unavailable() else config
+
+
+@dataclass
+class Tally:
+    generated: Counter[str] = field(default_factory=Counter)  # By family, and in all under "total".
+    rewritten: Counter[str] = field(default_factory=Counter)
+    reasons: Counter[str] = field(default_factory=Counter)
+    failures: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, other: "Tally") -> None:
+        self.generated += other.generated
+        self.rewritten += other.rewritten
+        self.reasons += other.reasons
+        self.failures += other.failures
+        self.notes += other.notes
+
+    def summary(self) -> str:
+        lines = [f"{'family':20} generated rewritten"]
+        for name in [*sorted(self.generated.keys() - {"total"}), "total"]:
+            made, done = self.generated[name], self.rewritten[name]
+            lines.append(f"{name:20} {made:9} {done:9} {done / max(made, 1):5.0%}")
+        lines += ["", "Most common refusals:", *(f"{count:6} {why}" for why, count in self.reasons.most_common(15))]
+        return "\n".join([*lines, "", f"{len(self.failures)} failures"])
+
+
+def run_seed(
+    seed: int, config: Configuration, families: Sequence[str] = (), count: int = KERNELS_PER_FILE, shrink: int = 2
+) -> Tally:
+    """Tries one file. Shrinking is slow, so only the first `shrink` faults get it."""
+    kernels = generate(seed, count, families, "--reassociate" in config.options)
+    outcome, tally = run_kernels(kernels, config), Tally()
+    for kernel in kernels:
+        loops = [loop for loop in outcome.loops if loop["function"] == kernel.name]
+        names = {*kernel.families, "total"}
+        tally.generated.update(names)
+        if any(loop["status"] == "rewritten" for loop in loops):
+            tally.rewritten.update(names)
+        elif loops:
+            # Without the generated names and numbers, equal reasons fall together.
+            tally.reasons[re.sub(r"\b[a-z]{0,2}\d\w*", "_", loops[0].get("reason") or "")] += 1
+    for position, fault in enumerate(outcome.faults):
+        detail = keep(kernels, config, fault) if position < shrink else fault.message
+        tally.failures.append(f"FAILED seed {seed}, {fault.kernel or 'file'}, {config}\n{detail}")
+    for name in outcome.miscompiled:
+        tally.notes.append(f"note: seed {seed}, {name}, {config}: the optimized original differs from -O0 too")
+    return tally
