@@ -1,0 +1,3 @@
+from polyvec.commands.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,174 @@
+"""Puts generated code in front of the user's loops. The loops themselves, and all other bytes, stay."""
+
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from polyvec.emit.prelude import Prelude
+from polyvec.emit.printer import Printer
+from polyvec.frontend.checks import Check, hiding
+from polyvec.frontend.loops import Program, Readable
+from polyvec.frontend.text import WORD, SourceText, quoted
+from polyvec.ir.build import const
+from polyvec.ir.stmt import Assign
+from polyvec.ir.types import U64
+from polyvec.plan.frame import PAUSE, WAIT
+from polyvec.plan.guard import between_turns
+from polyvec.plan.plans import Lowered
+
+Edit = tuple[int, int, str]  # A range of bytes and what stands there instead.
+LINE_WIDTH = 110
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    loop: Readable
+    plan: Lowered
+    expansions: Mapping[str, str]  # Of the macros that the loop uses.
+
+
+def spliced(program: Program, rewrites: Sequence[Rewrite], prelude: Prelude, epilogue: Sequence[str] = ()) -> bytes:
+    source, unit = program.source, program.unit
+    if not rewrites:
+        return source.text.encode("latin-1")
+    edits = [edit for rewrite in rewrites for edit in _LoopWriter(program, rewrite, prelude).edits()]
+    definitions = prelude.lines(any(name.endswith("mm_malloc.h") for name in unit.includes))
+    at = max(rewrites[0].loop.boundary, source.body_start)
+    if source.renumberings and source.renumberings[0].start < at:
+        at = source.body_start
+    lines = hiding(_clashes(program, definitions), definitions)
+    start = source.body_start
+    edits.append((start, start, f"#line 1 {quoted(source.name)}\n"))
+    edits.append((at, at, "\n".join([""] * (at > start) + [*lines, f"#line {source.line_of(at)}", ""])))
+    edits += _renumbered_groups(program, [at, *(rewrite.loop.extent.start for rewrite in rewrites)])
+    edits += [(len(source.text), len(source.text), "\n".join(["", *epilogue, ""]))] * bool(epilogue)
+    pieces, done = [], 0
+    for first, last, text in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [source.text[done:first], re.sub(r"\r\n?|\n", source.newline, text)]
+        done = last
+    return "".join([*pieces, source.text[done:]]).encode("latin-1")
+
+
+def _clashes(program: Program, lines: Sequence[str]) -> list[str]:
+    """The words of generated code that the file has made into macros."""
+    code = (line for line in lines if not line.startswith(("#if", "#include", "/*")))
+    words = dict.fromkeys(WORD.findall(re.sub(r'"(?:\\.|[^"\\])*"', "", "\n".join(code))))
+    return [word for word in words if word in program.unit.macros and not word.startswith("_")]
+
+
+def _renumbered_groups(program: Program, offsets: Sequence[int]) -> Iterator[Edit]:
+    """A build that skips a group skips our #line too, yet counts our lines. That matters if __LINE__ is used later."""
+    source = program.source
+    ends = {d for g in source.groups for at in offsets if g[0].start < at < g[-1].start for d in g if d.start > at}
+    if ends and not source.renumberings:
+        later = (
+            token.text for token in source.between(min(d.start for d in ends), len(source.text)) if token.kind == "word"
+        )
+        reached = program.unit.expansion_words(later)
+        if "__LINE__" in reached or "assert" in reached:
+            yield from ((d.end, d.end, f"\n#line {source.line_of(d.end) + 1}") for d in ends)
+
+
+def _indentation(source: SourceText, offset: int) -> str:
+    found = re.compile(r"[ \t]*").match(source.text, source.line_start(offset))
+    return found[0] if found else ""
+
+
+class _LoopWriter:
+    def __init__(self, program: Program, rewrite: Rewrite, prelude: Prelude) -> None:
+        self.program, self.source, self.prelude = program, program.source, prelude
+        self.loop, self.plan, self.expansions, self.extent = (
+            rewrite.loop,
+            rewrite.plan,
+            rewrite.expansions,
+            rewrite.loop.extent,
+        )
+        self.margin = _indentation(self.source, self.extent.start)
+        inner = (
+            _indentation(self.source, token.start) for token in self.source.between(self.extent.start, self.extent.end)
+        )
+        deeper = next((text for text in inner if len(text) > len(self.margin)), "")
+        self.indent = deeper[len(self.margin) :] or ("\t" if "\t" in self.margin else "    ")
+        c99 = int(program.unit.predefined.get("__STDC_VERSION__", "0").rstrip("L")) >= 199901
+        self.printer = Printer(prelude, self.plan.names, self.indent, c99, program.semantics.math_errno)
+
+    def edits(self) -> Iterator[Edit]:
+        text, extent, name = self.source.text, self.extent, self.printer.name
+        initializer = text[slice(*extent.initializer)]
+        comment = self.plan.description.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
+        opening = "{ " + f"{initializer.lstrip(' ')}; " * bool(initializer.strip()) + f"/* polyvec: {comment} */"
+        lines, closing = self._turn(), " }"
+        if self.plan.resumes:
+            wait, pause = name(WAIT), name(PAUSE)
+            after = self.printer.lines(between_turns(), frozenset([WAIT, PAUSE]))
+            again = f"{wait} == -1UL" if self.loop.completes else "1"
+            turn = [*self.printer.lines((Assign(WAIT, const(0, U64)),), frozenset([WAIT])), *lines, *after]
+            lines, closing = [f"{{ unsigned long {wait}, {pause} = 0; do {{", *turn], f" }} while ({again}); }} }}"
+            yield from self._counting_down(wait)
+        indented = [line if line.startswith("#") else self.margin + self.indent + line for line in lines]
+        column = re.sub(r"[^\t]", " ", text[self.source.line_start(extent.start) : extent.start])
+        yield extent.start, extent.start, "\n".join([opening, *indented, f"#line {extent.line}", column])
+        # Blanks keep the columns of the rest of the header.
+        yield (*extent.initializer, re.sub(r"[^\t\r\n]", " ", initializer))
+        yield extent.end, extent.end, closing
+
+    def _counting_down(self, wait: str) -> Iterator[Edit]:
+        """Makes the original stop after `wait` iterations, which leaves that variable at -1."""
+        start, end = self.extent.condition
+        if self.extent.tests_last:
+            yield from ((start, start, "("), (end, end, f") && {wait}--"))
+        elif self.source.between(start, end):
+            yield from ((start, start, f"{wait}-- && ("), (end, end, ")"))
+        else:
+            yield start, start, f"{wait}--"
+
+    def _turn(self) -> list[str]:
+        macro = self.prelude.macro
+        stages = []
+        for stage in self.plan.stages:
+            body = self.printer.lines(stage, frozenset([WAIT, PAUSE]))
+            stages += ["do {", *(line if line.startswith("#") else self.indent + line for line in body), "} while (0);"]
+        if any(self.prelude.prefix.upper() + "OFFSET" in line for line in stages):
+            macro("OFFSET")
+        code = self._provided([self._test(check) for check in self.loop.checks], stages)
+        code = hiding(_clashes(self.program, code), code)
+        if self.expansions:
+            tests = [f"{macro('EXPANDS')}(({use}), {text})" for use, text in self.expansions.items()]
+            one_line = "__LINE__" in self.loop.macros.words
+            header = (
+                [f"#line {self.extent.line}", f"if ({' && '.join(tests)}) {{"] if one_line else self._opening(tests)
+            )
+            code = [*hiding(self.loop.macros.hidden, header), *code, "}"]
+        needs = [f"defined {self.prelude.prefix.upper()}READY"]
+        if self.plan.reads_ahead:
+            self.prelude.tests_sanitizers = True
+            needs.append(f"!defined {self.prelude.prefix.upper()}SANITIZED")
+        if self.plan.omits_errno:
+            needs.append("defined __NO_MATH_ERRNO__")
+        return [f"#if {' && '.join(needs)}", macro("BEGIN"), *code, macro("END"), "#endif"]
+
+    def _test(self, check: Check) -> str:
+        kind, subject, expected = check
+        if kind == "type":
+            return f"{self.prelude.macro('IS')}({subject}, {expected})"
+        tested = (
+            f"{self.prelude.macro('OFFSET')}({subject})"
+            if kind == "offset"
+            else f"sizeof({subject})"
+            if kind == "size"
+            else subject
+        )
+        return f"{tested} == {expected}"
+
+    def _opening(self, tests: Sequence[str]) -> list[str]:
+        text = " ".join(f"{test} &&".replace(" ", "\0") for test in tests).removesuffix("\0&&")
+        wrapped = textwrap.wrap(
+            f"if\0({text})\0{{", LINE_WIDTH, subsequent_indent="    ", break_long_words=False, break_on_hyphens=False
+        )
+        return [line.replace("\0", " ") for line in wrapped]
+
+    def _provided(self, tests: Sequence[str], lines: list[str]) -> list[str]:
+        if not tests:
+            return lines
+        return [*self._opening(tests), *(line if line.startswith("#") else self.indent + line for line in lines), "}"]

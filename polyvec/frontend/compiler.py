@@ -1,0 +1,72 @@
+"""Runs the user's compiler to check and to preprocess a file, and reads the meaning of their flags."""
+
+import subprocess
+import tempfile
+from collections.abc import Container, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from polyvec.ir.loop import Semantics
+from polyvec.ir.source import InputError
+
+# Flags that would write files or change the form of the preprocessor's output.
+_DROPPED = {"-c", "-S", "-E", "-P", "-C", "-CC", "-M", "-MM", "-MD", "-MMD", "-MP", "-MG", "--coverage"}
+_DROPPED_WITH_VALUE = ("-o", "-MF", "-MT", "-MQ", "-MJ")
+_DROPPED_PREFIXES = (*_DROPPED_WITH_VALUE, "-Wp,-M", "-save-temps", "-Werror", "-pedantic-errors")
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: str
+    flags: Sequence[str] = ()
+
+    def _reading_flags(self) -> Iterator[str]:
+        words = iter(self.flags)
+        for word in words:
+            if word in _DROPPED_WITH_VALUE:
+                next(words, None)
+            elif word not in _DROPPED and not word.startswith(_DROPPED_PREFIXES):
+                yield word
+
+    def _run(self, before: Sequence[str], after: Sequence[str]) -> str:
+        command = [self.command, *before, *self._reading_flags(), "-w", "-x", "c", *after]
+        try:
+            done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+        except OSError as error:
+            raise InputError(f"cannot run the compiler '{self.command}': {error.strerror}") from error
+        if done.returncode:
+            raise InputError(f"{self.command} rejects the input:\n{done.stderr.decode(errors='replace').rstrip()}")
+        return done.stdout.decode("latin-1")
+
+    def preprocess(self, text: str, path: Path) -> str:
+        """The output, with macro definitions, for `text` standing in for the file at `path`."""
+        with tempfile.TemporaryDirectory(prefix="polyvec") as folder:
+            copy = Path(folder, "polyvec-input.c")
+            copy.write_bytes(text.encode("latin-1"))
+            return self._run(["-iquote", str(path.parent)], ["-E", "-dD", str(copy)])
+
+    def check_and_preprocess(self, text: str, path: Path) -> str:
+        """As `preprocess`; but if the file itself is not valid C, the compiler's message is the error."""
+        with ThreadPoolExecutor(1) as pool:
+            preprocessed = pool.submit(self.preprocess, text, path)
+            self._run([], ["-fsyntax-only", f"./{path}" if str(path).startswith(("-", "@")) else str(path)])
+            return preprocessed.result()
+
+    def switch(self, on: Container[str], off: Container[str], default: bool = False) -> bool:
+        """The setting that the last relevant flag gives."""
+        return next((flag in on for flag in reversed(self.flags) if flag in on or flag in off), default)
+
+    def semantics(self, macros: Container[str], reassociate: bool) -> Semantics:
+        # icx defines __FAST_MATH__ by default, so only a flag counts as consent.
+        fast = ("-ffast-math", "-Ofast")
+        associative = (*fast, "-fassociative-math", "-funsafe-math-optimizations")
+        strict = ("-fno-fast-math", "-fno-associative-math", "-fno-unsafe-math-optimizations")
+        return Semantics(
+            reassociate=reassociate or self.switch(associative, strict),
+            math_errno="__NO_MATH_ERRNO__" not in macros,
+            strict_aliasing=self.switch(["-fstrict-aliasing"], ["-fno-strict-aliasing"], True),
+            signed_wrap=self.switch(["-fwrapv", "-fno-strict-overflow"], ["-fno-wrapv", "-fstrict-overflow"]),
+            vector_math=self.switch(fast, strict) and "__GLIBC__" in macros,
+            ordered_zeros="__x86_64__" not in macros,
+        )

@@ -1,0 +1,100 @@
+"""Where a loop stands in the user's bytes, and whether code may be put in front of it."""
+
+import re
+from dataclasses import dataclass
+
+from pycparser.c_lexer import Token
+
+from polyvec.frontend.syntax import Syntax, closing
+from polyvec.frontend.text import RawToken, SourceText
+from polyvec.frontend.unit import Unit
+from polyvec.ir.source import Refusal
+
+Span = tuple[int, int]
+_HARMLESS_PRAGMA = re.compile(r"(end)?scop\b|GCC diagnostic|clang diagnostic|message|(push|pop)_macro|warning")
+
+
+@dataclass(frozen=True)
+class Extent:
+    start: int
+    end: int
+    line: int  # The value of __LINE__ at the keyword.
+    initializer: Span  # The first clause of a `for`; empty for other loops.
+    condition: Span
+    tests_last: bool
+
+
+def statement_end(tokens: list[Token], at: int) -> int:
+    """The index of the last token of the statement that starts at `at`."""
+    kind = tokens[at].type
+    if kind == "LBRACE":
+        return closing(tokens, at)
+    if kind == "DO":
+        return closing(tokens, statement_end(tokens, at + 1) + 2) + 1
+    if kind in ("FOR", "WHILE", "SWITCH", "IF"):
+        end = statement_end(tokens, closing(tokens, at + 1) + 1)
+        return statement_end(tokens, end + 2) if kind == "IF" and tokens[end + 1].type == "ELSE" else end
+    if kind == "CASE" or tokens[at + 1].type == "COLON":
+        return statement_end(tokens, next(i for i in range(at, len(tokens)) if tokens[i].type == "COLON") + 1)
+    while tokens[at].type != "SEMI":
+        at = (closing(tokens, at) if tokens[at].type in ("LPAREN", "LBRACE") else at) + 1
+    return at
+
+
+def _matching(tokens: list[RawToken], at: int, step: int) -> int:
+    """The index of the parenthesis that pairs with the one at `at`."""
+    depth = 0
+    for other in range(at, len(tokens) if step > 0 else -1, step):
+        depth += (tokens[other].text == "(") - (tokens[other].text == ")")
+        if depth == 0:
+            return other
+    raise Refusal("its header is split by a directive")
+
+
+def preceding_pragmas(source: SourceText, unit: Unit, syntax: Syntax, keyword: int) -> list[str]:
+    """The pragmas in front of a loop, also those that only another build would see."""
+    found = list(syntax.pragmas.get(keyword, ()))
+    if keyword in syntax.loop_offsets:
+        tokens = source.tokens
+        at = source.token_at(syntax.loop_offsets[keyword]) - 1
+        while at >= 0 and tokens[at].directive:
+            found += [" ".join(tokens[at].words[1:])] * (tokens[at].directive == "pragma")
+            at -= 1
+        name = tokens[_matching(tokens, at, -1) - 1 if tokens[at].text == ")" else at].text
+        if name in unit.macros and syntax.tokens[keyword - 1].type in ("SEMI", "LBRACE", "RBRACE"):
+            # A macro that leaves no statement behind may be a pragma elsewhere.
+            vanishes = keyword - 1 in syntax.end_offsets or syntax.tokens[keyword - 1].type == "LBRACE"
+            found += [name] * vanishes
+    return [pragma for pragma in dict.fromkeys(found) if not _HARMLESS_PRAGMA.match(pragma)]
+
+
+def extent_of(source: SourceText, syntax: Syntax, keyword: int, last: int) -> Extent:
+    start, end = syntax.loop_offsets.get(keyword), syntax.end_offsets.get(last)
+    if start is None or end is None or end <= start or source.text[end - 1] != syntax.tokens[last].value:
+        raise Refusal("the loop comes from a macro, or stands in a macro's argument")
+    tokens = source.between(start, end)
+    kind = syntax.tokens[keyword].value
+    if tokens[0].text != kind:
+        raise Refusal("the loop comes from a macro, or stands in a macro's argument")
+    _require_balanced(tokens)
+    opening = _matching(tokens, len(tokens) - 2, -1) if kind == "do" else 1
+    header = tokens[opening : _matching(tokens, opening, 1) + 1]
+    cuts = [header[0], *(token for token in header if token.text == ";"), header[-1]]
+    spelled_out = header[0].text == "(" and tokens[opening - 1].text == kind.replace("do", "while")
+    if not spelled_out or len(cuts) != (4 if kind == "for" else 2) or any(token.directive for token in header):
+        raise Refusal("the loop's header comes from a macro, or has a directive or a statement in it")
+    spans = [(a.end, b.start) for a, b in zip(cuts, cuts[1:], strict=False)]
+    initializer = spans[0] if kind == "for" else (start, start)
+    return Extent(start, end, syntax.tokens[keyword].lineno, initializer, spans[kind == "for"], kind == "do")
+
+
+def _require_balanced(tokens: list[RawToken]) -> None:
+    depth = 0
+    for token in tokens:
+        depth += token.directive.startswith("if") - (token.directive == "endif")
+        if depth < 0 or (depth == 0 and token.directive.startswith("el")):
+            break
+    else:
+        if depth == 0:
+            return
+    raise Refusal("a conditional directive starts or ends in the middle of it")

@@ -1,0 +1,316 @@
+"""Finds the loops of a file, and gives each its region or the reason why it has none."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from pycparser import c_ast
+from pycparser.c_lexer import Token
+
+from polyvec.frontend.checks import Check, MacroUses
+from polyvec.frontend.compiler import Compiler
+from polyvec.frontend.extent import Extent, extent_of, preceding_pragmas, statement_end
+from polyvec.frontend.scope import FileScope, Scope, Symbol
+from polyvec.frontend.statements import LOOPS, Statements, evaluator
+from polyvec.frontend.syntax import Syntax, closing, descendants, token_of
+from polyvec.frontend.text import LOOP_KEYWORDS, SourceText
+from polyvec.frontend.unit import Chunk, Unit
+from polyvec.ir.build import convert
+from polyvec.ir.expr import Expr
+from polyvec.ir.loop import Region
+from polyvec.ir.source import InputError, Position, Refusal
+from polyvec.ir.stmt import Leave, statements
+
+_KEYWORD = re.compile(rf"\b(?:{'|'.join(LOOP_KEYWORDS)})\b")
+_FILE_PRAGMAS = re.compile(r"FENV_ACCESS +ON|FENV_ROUND|GCC +(?:target|optimize)|clang +attribute|float_control")
+_FILE_FLAGS = ("-fsingle-precision-constant", "-frounding-math", "-fsignaling-nans", "-ftrapv", "-fpack-struct")
+_TESTS_EXCEPTIONS = re.compile(r"\bfe(?:testexcept|enableexcept|getexceptflag)\b")
+
+
+@dataclass
+class Readable:
+    """A loop that could be replaced."""
+
+    region: Region
+    extent: Extent
+    checks: list[Check]
+    macros: MacroUses
+    boundary: int  # An offset at file scope that comes before the loop's function.
+    completes: bool  # Whether control can reach the statement after it.
+
+
+@dataclass(eq=False)
+class FoundLoop:
+    function: str
+    position: Position
+    content: Readable | Refusal
+    parent: "FoundLoop | None" = None
+
+
+@dataclass
+class _Surroundings:
+    """What the loops around a loop mean for it."""
+
+    parent: FoundLoop | None = None
+    counters: set[str] = field(default_factory=set)
+    ban: str = ""
+
+
+class Program:
+    """One C file, preprocessed."""
+
+    def __init__(self, path: Path, compiler: Compiler, reassociate: bool = False, name: str | None = None) -> None:
+        try:
+            self.source = SourceText(path, path.read_bytes().decode("latin-1"), name)
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {error.strerror}") from error
+        self.compiler = compiler
+        self.unit = Unit(compiler.check_and_preprocess(self.source.marked(), path))
+        self.semantics = compiler.semantics(self.unit.macros, reassociate)
+        self.scope = FileScope(self.unit, evaluator(self.semantics))
+        self._headers: dict[str, SourceText] = {self.source.name: self.source}
+
+    def loops(self) -> Iterator[FoundLoop]:
+        """In source order, outer loops first."""
+        for chunk in self._own_functions:
+            if _KEYWORD.search(self.unit.text, chunk.body or 0, chunk.end):
+                yield from _Function(self, self.scope.syntax(chunk)).loops()
+                self.scope.forget(chunk)
+
+    @cached_property
+    def _own_functions(self) -> list[Chunk]:
+        return [chunk for chunk in self.unit.chunks if chunk.body and not self.unit.place(chunk.body).depth]
+
+    @cached_property
+    def ban(self) -> str:
+        """Why no loop of this file may be touched."""
+        if found := next(filter(None, map(_FILE_PRAGMAS.search, self.unit.pragmas)), None):
+            return f"the file uses #pragma {found[0]}"
+        if flag := next((flag for flag in self.compiler.flags if flag.startswith(_FILE_FLAGS)), None):
+            return f"{flag} changes C in a way that polyvec does not model"
+        if any(_TESTS_EXCEPTIONS.search(self.unit.text, c.body or 0, c.end) for c in self._own_functions):
+            return "the file tests floating-point exception flags, which vector code can raise differently"
+        own = self.source.path.resolve()
+        if any(
+            Path(_decoded(name)).name == own.name and Path(_decoded(name)).resolve() == own
+            for name in self.unit.includes
+        ):
+            return "the file includes itself"
+        return ""
+
+    def text_of(self, syntax: Syntax, first: int, last: int) -> tuple[SourceText, int, int]:
+        """The lines that hold a range of tokens, as a range of bytes."""
+        start, end = syntax.position(first), syntax.position(last)
+        try:
+            if start.file not in self._headers:
+                path = Path(_decoded(start.file))
+                self._headers[start.file] = SourceText(path, path.read_bytes().decode("latin-1"))
+            source = self._headers[start.file]
+            if start.file == end.file and not source.renumberings:
+                starts = [*source.line_starts, len(source.text)]
+                return source, starts[start.line - 1], starts[end.line]
+        except (OSError, IndexError):
+            pass
+        raise Refusal("it depends on text that #line directives hide", start)
+
+
+def _decoded(name: str) -> str:
+    return os.fsdecode(name.encode("latin-1"))
+
+
+class _Function:
+    def __init__(self, program: Program, syntax: Syntax) -> None:
+        self.program, self.syntax, self.source = program, syntax, program.source
+
+    def loops(self) -> Iterator[FoundLoop]:
+        try:
+            function = self.syntax.tree[-1]
+            scope = Scope(self.program.scope, self.syntax, None).child()
+            scope.declare_parameters(function)
+        except Refusal as refusal:
+            yield from self._unreadable(refusal)
+            return
+        self.name = function.decl.name
+        self.body = token_of(function.body)
+        special = self.syntax.attributes_near(token_of(function.decl)) & {"target", "optimize", "naked"}
+        ban = self.program.ban or (f"its function has the attribute {min(special)}" if special else "")
+        self.syntax.address_taken.update(self._hidden_words(r"&[\s(]*(\w+)"))
+        yield from self._visit(function.body, scope, _Surroundings(ban=ban))
+
+    def _unreadable(self, refusal: Refusal) -> Iterator[FoundLoop]:
+        tokens = self.syntax.tokens
+        name = next(
+            (a.value for a, b in zip(tokens, tokens[1:], strict=False) if (a.type, b.type) == ("ID", "LPAREN")), ""
+        )
+        for at in self.syntax.loop_offsets:
+            if tokens[at].type != "WHILE" or tokens[closing(tokens, at + 1) + 1].type != "SEMI":
+                yield FoundLoop(name, self._position(at), refusal)
+
+    @cached_property
+    def _conditional_text(self) -> str:
+        """The function's conditional groups, which another build may see differently."""
+        start = self.syntax.chunk.boundary
+        end = self.syntax.end_offsets.get(len(self.syntax.tokens) - 1, len(self.source.text))
+        groups = (group for group in self.source.groups if start < group[0].start and group[-1].start < end)
+        return " ".join(self.source.text[group[0].end : group[-1].start] for group in groups)
+
+    def _hidden_words(self, pattern: str) -> set[str]:
+        return set(re.findall(pattern, self._conditional_text))
+
+    def _position(self, keyword: int) -> Position:
+        offset = self.syntax.loop_offsets.get(keyword)
+        column = 1 if offset is None else offset - self.source.line_start(offset) + 1
+        return self.syntax.position(keyword)._replace(column=column)
+
+    def _visit(self, node: c_ast.Node, scope: Scope, around: _Surroundings) -> Iterator[FoundLoop]:
+        if isinstance(node, c_ast.Decl | c_ast.Typedef):
+            scope.declare(node)
+        elif isinstance(node, LOOPS):
+            yield from self._visit_loop(node, scope.child(), around)
+        elif isinstance(node, _HOLDS_STATEMENTS):
+            inner = scope.child() if isinstance(node, c_ast.Compound) else scope
+            for child in node:
+                yield from self._visit(child, inner, around)
+
+    def _visit_loop(self, loop: c_ast.Node, scope: Scope, around: _Surroundings) -> Iterator[FoundLoop]:
+        keyword = token_of(loop)
+        if getattr(loop, "init", None):
+            yield from self._visit(loop.init, scope, around)
+        if isinstance(loop, c_ast.DoWhile) and getattr(loop.cond, "value", None) == "0":
+            yield from self._visit(loop.stmt, scope, around)
+            return
+        ban = around.ban
+        try:
+            pragmas = preceding_pragmas(self.source, self.program.unit, self.syntax, keyword)
+            if any(re.match(r"polyvec +off\b", pragma) for pragma in pragmas):
+                ban = "#pragma polyvec off"
+            elif binding := next(
+                (p for p in pragmas if re.search(r"\b(collapse|ordered|tile|simd|acc|target)\b", p)), ""
+            ):
+                ban = f"it is under #pragma {binding}"
+            if ban or pragmas:
+                raise Refusal(ban or f"it follows {pragmas[0]}, which must stay directly in front of a loop")
+            content: Readable | Refusal = self._read(loop, scope, around)
+        except Refusal as refusal:
+            content = refusal
+        except Exception as error:  # A bug must cost only this loop.
+            content = Refusal.internal(error)
+        found = FoundLoop(self.name, self._position(keyword), content, around.parent)
+        yield found
+        stepped = {node.name for node in descendants(getattr(loop, "next", None)) if isinstance(node, c_ast.ID)}
+        yield from self._visit(loop.stmt, scope, _Surroundings(found, around.counters | stepped, ban))
+
+    def _read(self, loop: c_ast.Node, scope: Scope, around: _Surroundings) -> Readable:
+        syntax, unit = self.syntax, self.program.unit
+        first = token_of(loop)
+        last = statement_end(syntax.tokens, first)
+        extent = extent_of(self.source, syntax, first, last)
+        self._require_one_entry(loop, first, last)
+        macros = MacroUses()
+        macros.add(unit, self.source, extent.start, extent.end)
+        lowering = Statements(scope, self.program.semantics)
+        body = lowering.iteration(loop)
+        for helper, name in lowering.helpers.items():
+            self._depend_on_helper(macros, helper, name)
+        variables = {symbol: place.expr for symbol, place in lowering.externals.items() if not place.in_memory}
+        pointers = {
+            symbol: variable
+            for symbol, variable in variables.items()
+            if symbol.storage == "parameter" and symbol.type.kind == "pointer" and symbol.name not in self._assigned
+        }
+        restricted = [variable for symbol, variable in pointers.items() if symbol.type.restrict]
+        if restricted:
+            try:
+                macros.add(unit, *self.program.text_of(syntax, token_of(syntax.tree[-1].decl), self.body))
+            except Refusal:
+                restricted = []
+        fully_seen = sum(isinstance(s, Leave) and s.kind != "special" for s in statements(body)) <= bool(loop.cond)
+        region = Region(
+            body,
+            self.program.semantics,
+            parameters=frozenset(pointers.values()),
+            restricted=frozenset(restricted),
+            dead_after=frozenset(v for s, v in variables.items() if fully_seen and self._only_within(s, first, last)),
+            initial=self._likely_values(loop, scope, variables),
+            outer_counters=frozenset(v for s, v in variables.items() if s.name in around.counters),
+        )
+        endless = not loop.cond or scope.integer(loop.cond)
+        inside = descendants(loop.stmt, lambda node: not isinstance(node, (*LOOPS, c_ast.Switch)))
+        completes = not endless or any(isinstance(node, c_ast.Break) for node in inside)
+        return Readable(region, extent, list(lowering.checks), macros, syntax.chunk.boundary, completes)
+
+    @cached_property
+    def _assigned(self) -> set[str]:
+        tokens = self.syntax.tokens
+        return self._hidden_words(r"(\w+)[\s)]*=[^=]") | {
+            name
+            for name, places in self.syntax.mentions.items()
+            for at in places
+            if at > self.body and _is_assigned(tokens, at)
+        }
+
+    def _only_within(self, symbol: Symbol, first: int, last: int) -> bool:
+        tokens = self.syntax.tokens
+        if tokens[first].type == "FOR":
+            first = statement_end(tokens, first + 2)
+        outside = [at for at in self.syntax.mentions[symbol.name] if not first <= at <= last]
+        return len(outside) <= 1 and not re.search(rf"\b{re.escape(symbol.name)}\b", self._conditional_text)
+
+    def _require_one_entry(self, loop: c_ast.Node, first: int, last: int) -> None:
+        labels = [node.name for node in descendants(loop) if isinstance(node, c_ast.Label)]
+        outside = descendants(loop, lambda node: not isinstance(node, c_ast.Switch))
+        entered = any(not first <= at <= last for label in labels for at in self.syntax.mentions[label])
+        if entered or any(isinstance(node, c_ast.Case | c_ast.Default) for node in outside):
+            raise Refusal("control can jump into the middle of it")
+
+    def _depend_on_helper(self, macros: MacroUses, helper: Syntax, name: str) -> None:
+        unit, own = self.program.unit, MacroUses()
+        try:
+            source, start, end = self.program.text_of(helper, 0, len(helper.tokens) - 1)
+            own.add(unit, source, start, end)
+        except Refusal as refusal:
+            raise Refusal(f"it calls {name}, where {refusal.reason}", refusal.position) from refusal
+        own.add_enclosing(unit, source, start)
+        low, high = sorted((helper.chunk, self.syntax.chunk), key=lambda chunk: chunk.start)
+        for word in own.words:
+            if any(low.start < macro.offset < high.end for macro in unit.macros.get(word, ())):
+                raise Refusal(f"it calls {name}, which sees another definition of the macro {word}")
+        macros.texts.update(own.texts)
+        macros.hidden.update(own.hidden)
+
+    def _likely_values(self, loop: c_ast.Node, scope: Scope, variables: dict[Symbol, Expr]) -> dict[Expr, Expr]:
+        settings = {
+            node.lvalue.name: node.rvalue
+            for node in descendants(getattr(loop, "init", None))
+            if isinstance(node, c_ast.Assignment) and node.op == "=" and isinstance(node.lvalue, c_ast.ID)
+        }
+        likely = {}
+        for symbol, variable in variables.items():
+            node = settings.get(symbol.name)
+            if (
+                node is None
+                and sum(_is_modified(self.syntax.tokens, at) for at in self.syntax.mentions[symbol.name]) == 1
+            ):
+                node = symbol.initializer
+            if symbol.type.is_integer and node and (value := scope.constant(node)):
+                likely[variable] = convert(value, variable.type)
+        return likely
+
+
+def _is_assigned(tokens: list[Token], at: int) -> bool:
+    """Whether a plain `=` sets the variable that is named here."""
+    before, after = at - 1, at + 1
+    while tokens[after].type == "RPAREN" and tokens[before].type == "LPAREN":
+        before, after = before - 1, after + 1
+    return tokens[after].type == "EQUALS" and tokens[before].type not in ("TIMES", "PERIOD", "ARROW")
+
+
+def _is_modified(tokens: list[Token], at: int) -> bool:
+    steps = {tokens[at - 1].value, tokens[at + 1].value} & {"++", "--"}
+    return bool(steps) or tokens[at + 1].type.endswith(("EQUAL", "EQUALS"))
+
+
+_HOLDS_STATEMENTS = (c_ast.Compound, c_ast.If, c_ast.Switch, c_ast.Case, c_ast.Default, c_ast.Label, c_ast.DeclList)

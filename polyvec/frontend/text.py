@@ -1,0 +1,143 @@
+"""The user's file before preprocessing. Text is Latin-1, so that an index is a byte offset."""
+
+import os
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+BOM = "\xef\xbb\xbf"
+LOOP_MARK, END_MARK = "__polyvec_loop_", "__polyvec_end_"
+LOOP_KEYWORDS = ("for", "while", "do")
+WORD = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
+
+_SPLICE = r"\\[ \t]*(?:\r\n?|\n)"
+_COMMENT = rf"/(?:{_SPLICE})*(?:\*[\s\S]*?\*(?:{_SPLICE})*/|/(?:{_SPLICE}|[^\r\n])*)"
+_LITERAL = "|".join(rf"{q}(?:{_SPLICE}|\\.|[^{q}\\\r\n])*{q}" for q in "\"'")
+_TOKEN = re.compile(
+    rf"""(?P<comment>{_COMMENT}|{_SPLICE}|\A{BOM})
+       | (?P<directive>(?:\#|%:)(?:{_COMMENT}|{_LITERAL}|{_SPLICE}|[^\r\n])*)
+       | (?P<other>(?:u8|[uUL])?R"(?P<fence>\w*)\([\s\S]*?\)(?P=fence)"|(?:u8|[uUL])?(?:{_LITERAL})
+                  |\.?\d(?:[eEpP][+-]|[\w.]|'\w|{_SPLICE})*)
+       | (?P<word>[A-Za-z_$\x80-\xff](?:[\w$\x80-\xff]|{_SPLICE})*)
+       | (?P<punctuation>\S)""",
+    re.VERBOSE | re.ASCII,
+)
+
+
+class RawToken(NamedTuple):
+    kind: str
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def words(self) -> list[str]:
+        """Of a directive: its name, then the identifiers that follow."""
+        return WORD.findall(re.sub(rf"{_COMMENT}|{_LITERAL}", " ", self.text))
+
+    @property
+    def directive(self) -> str:
+        return next(iter(self.words), "line") if self.kind == "directive" else ""
+
+
+def raw_tokens(text: str, start: int = 0, end: int | None = None) -> Iterator[RawToken]:
+    for found in _TOKEN.finditer(text, start, len(text) if end is None else end):
+        if found.lastgroup != "comment":
+            yield RawToken(found.lastgroup or "", found[0], found.start())
+
+
+def quoted(text: str) -> str:
+    """A C string literal for these bytes."""
+    return '"' + re.sub(r'[^ -~]|["\\?]', lambda c: rf"\{c[0]}" if c[0] in '"\\?' else f"\\{ord(c[0]):03o}", text) + '"'
+
+
+class SourceText:
+    def __init__(self, path: Path, text: str, name: str | None = None) -> None:
+        self.path = path
+        self.text = text
+        self.name = os.fsencode(name or path).decode("latin-1")  # What __FILE__ gives.
+        self.body_start = len(BOM) if text.startswith(BOM) else 0
+        self.tokens = list(raw_tokens(text))
+        self.directives = [token for token in self.tokens if token.kind == "directive"]
+
+    @cached_property
+    def newline(self) -> str:
+        found = re.search(r"\r\n?|\n", self.text)
+        return found[0] if found else "\n"
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [self.body_start, *(found.end() for found in re.finditer(r"\r\n?|\n", self.text))]
+
+    def line_of(self, offset: int) -> int:
+        return bisect_left(self.line_starts, offset + 1)
+
+    def line_start(self, offset: int) -> int:
+        return self.line_starts[self.line_of(offset) - 1]
+
+    def token_at(self, offset: int) -> int:
+        """The index of the first token that starts at or after the offset."""
+        return bisect_left(self.tokens, offset, key=lambda token: token.start)
+
+    def between(self, start: int, end: int) -> list[RawToken]:
+        return self.tokens[self.token_at(start) : self.token_at(end)]
+
+    @cached_property
+    def groups(self) -> list[list[RawToken]]:
+        """The directives of each conditional group, from its #if to its #endif."""
+        groups: list[list[RawToken]] = []
+        unfinished: list[list[RawToken]] = []
+        for token in self.directives:
+            if token.directive.startswith("if"):
+                groups.append([token])
+                unfinished.append(groups[-1])
+            elif token.directive.startswith(("el", "endif")) and unfinished:
+                (unfinished.pop() if token.directive == "endif" else unfinished[-1]).append(token)
+        return groups
+
+    @cached_property
+    def renumberings(self) -> list[RawToken]:
+        return [token for token in self.directives if token.directive == "line"]
+
+    def with_insertions(self, insertions: list[tuple[int, str]]) -> str:
+        """The text under its own name, with other text inserted at ascending offsets."""
+        pieces, done = [f"#line 1 {quoted(self.name)}\n"], self.body_start
+        for offset, inserted in insertions:
+            pieces += [self.text[done:offset], inserted]
+            done = offset
+        return "".join([*pieces, self.text[done:]])
+
+    def marked(self) -> str:
+        """The text with a token that carries the offset before each loop keyword and at each statement boundary.
+
+        Nothing is marked inside parentheses, where it could be a macro's argument.
+        """
+        marks: list[tuple[int, str]] = []
+        depth, depths = 0, []
+        at_boundary, directives_end = True, None
+        for token in self.tokens:
+            if name := token.directive:
+                if name.startswith("if"):
+                    depths.append(depth)
+                elif name.startswith("el") and depths:
+                    depth = depths[-1]
+                elif name == "endif" and depths:
+                    depths.pop()
+                at_boundary &= name != "pragma"
+                directives_end = token.end
+                continue
+            if at_boundary and directives_end is not None:
+                marks.append((token.start, f" {END_MARK}{directives_end} "))
+            depth = max(0, depth + (token.text == "(") - (token.text == ")"))
+            at_boundary, directives_end = depth == 0 and token.text in ";}", None
+            if at_boundary:
+                marks.append((token.end, f" {END_MARK}{token.end} "))
+            elif depth == 0 and token.text in LOOP_KEYWORDS:
+                marks.append((token.start, f" {LOOP_MARK}{token.start} "))
+        return self.with_insertions(marks)

@@ -1,0 +1,1 @@
+"""A small, frozen, typed tree with explicit conversions and source positions."""

@@ -1,0 +1,108 @@
+"""Expressions, and the one rewriter. Equal expressions are the same object, so a tree is really a graph.
+
+op                       args                  data
+const                                          the number; a tuple of numbers if the type has lanes
+var                                            Variable
+object                                         Object; the value is its address
+field                    pointer, bytes        member name
+index                    pointer, i, scale     the value is pointer + i * scale bytes
+decay                    pointer               the same address, as a pointer to an array's first element
+load                     address, guard        Site; has no value where the guard is false
+fetch                    address               Site; a load that nothing in the loop changes
+convert, bitcast         x
+neg, not, abs            x
+add sub mul div mod      x, y                  signed overflow is undefined, unsigned wraps; `div` may be "exact"
+shl shr and or xor       x, y
+eq lt le                 x, y                  `le` only for floats
+min max                  x, y                  x < y ? x : y, and x > y ? x : y
+select                   condition, x, y
+call                     arguments             name of a pure math function
+operation                arguments             name of a narrow-integer idiom, such as "average"
+induction                start, step           start + step * iteration; whether it cannot wrap
+strided, indexed, packed see ir/access.py
+bundle                   items                 several values or guards of one packed store
+build, shuffle, lane     lanes | x, y | x      | indices | index
+intrinsic                arguments             Instruction
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, NoReturn
+from weakref import WeakValueDictionary
+
+from polyvec.ir.types import Type
+
+
+class Variable(NamedTuple):
+    name: str
+    serial: int = 0  # 0 for a name that is visible at the loop, which is then printed as it is.
+
+
+class Object(NamedTuple):
+    """A named variable that lives in memory."""
+
+    name: str
+    serial: int = 0  # As for Variable; other objects are private to one iteration.
+    size: int | None = None
+    constant: bool = False
+    escapes: bool = True
+    aliased: bool = False  # Another name may denote the same storage.
+
+
+class Expr:
+    __slots__ = ("__weakref__", "args", "data", "op", "type")
+    __match_args__ = ("op", "args")
+    _interned: "WeakValueDictionary[Any, Expr]" = WeakValueDictionary()
+    op: str
+    type: Type
+    args: tuple["Expr", ...]
+    data: Any
+
+    def __new__(cls, op: str, type: Type, args: tuple["Expr", ...] = (), data: Any = None) -> "Expr":
+        # repr keeps 0.0 and -0.0 apart, and lets NaN equal itself.
+        key = (op, type, args, repr(data) if op == "const" and type.kind == "float" else data)
+        node = cls._interned.get(key)
+        if node is None:
+            node = cls._interned[key] = object.__new__(cls)
+            for name, value in (("op", op), ("type", type), ("args", args), ("data", data)):
+                object.__setattr__(node, name, value)
+        return node
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("expressions are frozen")
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {self.type} {self.data!r} {self.args!r}>"
+
+
+def walk(roots: Iterable[Expr], enter: Callable[[Expr], bool] | None = None) -> Iterator[Expr]:
+    """Each node once, operands first. The operands of a node that `enter` rejects are skipped."""
+    seen: set[Expr] = set()
+    for root in roots:
+        stack = [(root, False)]
+        while stack:
+            node, expanded = stack.pop()
+            if expanded:
+                yield node
+            elif node not in seen:
+                seen.add(node)
+                stack.append((node, True))
+                if node.args and (enter is None or enter(node)):
+                    stack.extend((arg, False) for arg in reversed(node.args))
+
+
+class Search:
+    """Whether an expression contains a node that passes a test, with the answers remembered."""
+
+    def __init__(self, test: Callable[[Expr], bool]) -> None:
+        self._test = test
+        self._known: dict[Expr, bool] = {}
+
+    def __call__(self, node: Expr) -> bool:
+        found = self._known.get(node)
+        if found is None:
+            found = self._known[node] = self._test(node) or any(map(self, node.args))
+        return found
+
+
+def uses(*nodes: Expr) -> Search:
+    return Search(set(nodes).__contains__)

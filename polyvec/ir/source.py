@@ -1,0 +1,46 @@
+"""Where things stand in the user's file, and why something was not done."""
+
+import traceback
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+INTERNAL_ERROR = "internal error"
+
+
+class Position(NamedTuple):
+    file: str
+    line: int
+    column: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}" + (f":{self.column}" if self.column else "")
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    """One reference or test in the source. Sites compare by identity."""
+
+    position: Position
+    text: str
+    statement: int = 0
+    order: float = 0  # Within one iteration, sites execute in this order.
+
+
+class Refusal(Exception):
+    """A loop, or one way to run it, is given up. The reason is in the user's terms."""
+
+    def __init__(self, reason: str, position: Position | None = None) -> None:
+        super().__init__(reason)
+        self.reason = reason
+        self.position = position
+
+    @staticmethod
+    def internal(error: Exception) -> "Refusal":
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        place = f"{Path(frame.filename).name}:{frame.lineno}"
+        return Refusal(f"{INTERNAL_ERROR}, please report it: {type(error).__name__}: {error} ({place})")
+
+
+class InputError(Exception):
+    """The whole file cannot be processed. The message names the cause."""

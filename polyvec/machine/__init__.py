@@ -1,0 +1,1 @@
+"""Vector widths, operation costs and intrinsic tables, as data."""

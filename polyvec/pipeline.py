@@ -1,0 +1,91 @@
+"""The passes, in order, from a loop's region to its ranked plans."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from polyvec.ir.dump import block_lines, loop_lines
+from polyvec.ir.loop import Loop, Region
+from polyvec.ir.source import Refusal
+from polyvec.ir.verify import verify_expressions
+from polyvec.plan.choice import Settings
+from polyvec.plan.original import original_cost, reject_library_idioms
+from polyvec.plan.plans import Piece, Plan, ranked
+from polyvec.transform.addresses import classify_addresses, separate_cells
+from polyvec.transform.cells import promote_cells, require_readable_cells
+from polyvec.transform.counting import count_iterations
+from polyvec.transform.flatten import flatten
+from polyvec.transform.forwarding import forward_values
+from polyvec.transform.idioms import find_idioms
+from polyvec.transform.inductions import find_inductions
+from polyvec.transform.lookups import check_lookups
+from polyvec.transform.narrowing import narrow
+from polyvec.transform.packing import find_packing
+from polyvec.transform.recurrences import Scan, find_recurrences
+from polyvec.transform.renaming import Strategy, rename
+from polyvec.transform.reroll import reroll
+from polyvec.transform.schedule import schedules
+from polyvec.transform.splitting import split_range
+from polyvec.transform.strides import guess_strides
+from polyvec.transform.unguarding import unguard_loads
+
+Pass = Callable[[Loop], Loop]
+
+# These run again on each piece of a split range, where fewer conditions stand in their way.
+COUNTING: list[Pass] = [promote_cells, find_inductions, guess_strides, count_iterations]
+ADDRESSING: list[Pass] = [
+    require_readable_cells,
+    classify_addresses,
+    unguard_loads,
+    reroll,
+    check_lookups,
+    separate_cells,
+]
+NARROWING: list[Pass] = [find_idioms, narrow, find_idioms]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    settings: Settings
+    renaming: Strategy = "optimal"
+    dump: Callable[[str, Iterable[str]], None] | None = field(default=None, compare=False)
+
+    def counted(self, region: Region) -> Loop:
+        self._show("front end", block_lines(region.body))
+        loop = flatten(region)
+        self._show("flatten", loop_lines(loop))
+        return self._run(COUNTING, loop)
+
+    def plans(self, loop: Loop) -> tuple[list[Plan], list[Piece]]:
+        """Cheapest first, the original included; and what was found for the whole loop, then for each piece."""
+        parts = split_range(loop) if self.settings.branches in ("auto", "wccv") else None
+        pieces = [self._piece(loop, whole=True), *(self._piece(part, whole=False) for part in parts or ())]
+        return ranked(pieces[0], pieces[1:], self.settings), pieces
+
+    def _piece(self, loop: Loop, whole: bool) -> Piece:
+        piece, vector = Piece(), self.settings.target == "vector"
+        try:
+            loop = self._run([*COUNTING * (not whole), *[find_packing] * vector, *ADDRESSING], loop)
+            piece.renamed = rename(loop, self.renaming)
+            loop = self._run([forward_values], loop)
+            piece.original = original_cost(loop, self.settings.machine)
+            if whole and not self.settings.force:
+                reject_library_idioms(loop)
+            loop, recurrences = find_recurrences(self._run(NARROWING if vector else NARROWING[:1], loop))
+            # Compilers do not vectorize OpenMP's scan directive well, so there a scan is an ordinary recurrence.
+            recurrences = [r for r in recurrences if vector or not isinstance(r, Scan)]
+            for schedule in schedules(loop, recurrences, piece.renamed.ranks):
+                piece.consider(schedule, self.settings)
+        except Refusal as refusal:
+            piece.refusal = piece.refusal or refusal
+        return piece
+
+    def _run(self, passes: Iterable[Pass], loop: Loop) -> Loop:
+        for step in passes:
+            loop = step(loop)
+            self._show(step.__name__, loop_lines(loop))
+        verify_expressions(loop.roots())
+        return loop
+
+    def _show(self, name: str, lines: Iterable[str]) -> None:
+        if self.dump:
+            self.dump(name, lines)

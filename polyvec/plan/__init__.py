@@ -1,0 +1,1 @@
+"""Candidate plans made of recipes; masks and WCCV; costs; the choice."""

@@ -1,0 +1,222 @@
+"""Recipes for values that pass from one iteration to later ones: delays, reductions, scans and true recurrences."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from polyvec.ir.build import TRUE, bitcast, const, convert
+from polyvec.ir.expr import Expr, uses, walk
+from polyvec.ir.loop import Carried
+from polyvec.ir.polynomial import ITERATION
+from polyvec.ir.ranges import fits
+from polyvec.ir.stmt import Assign
+from polyvec.ir.types import BOOL, I16, U8, U32, U64
+from polyvec.plan.code import Code
+from polyvec.plan.lanes import Lanes
+from polyvec.plan.registers import Source, Wide
+from polyvec.plan.scalars import Scalars
+from polyvec.transform.recurrences import Reduction, Scan
+from polyvec.transform.schedule import Serial, inputs_of
+
+Updates = list[tuple[Expr, Expr]]  # Assignments that happen together at the end of a group.
+
+
+def _variables(code: Code, name: str, start: Wide) -> Wide:
+    return Wide(start.type, tuple(code.variable(name, part) for part in start.parts))
+
+
+def _paired(variables: Wide, value: Wide) -> Updates:
+    return [
+        (variable, bitcast(part, variable.type)) for variable, part in zip(variables.parts, value.parts, strict=True)
+    ]
+
+
+class Delay:
+    """The value of some iterations ago is a shuffle of the previous registers and the current ones."""
+
+    def __init__(self, lanes: Lanes, carried: Carried) -> None:
+        r, type = lanes.r, carried.variable.type
+        self.carried, self.state = carried, lanes.frame.state[carried]
+        count = r.lanes(type)
+        known = [lanes.code.fixed(variable) for variable in self.state]
+        known = [known[0]] * (-len(known) % count) + known
+        self.previous = _variables(lanes.code, carried.variable.data.name, r.build(known))
+        if len(self.state) >= lanes.width:
+            lanes.bind(carried.variable, r.arranged(type, self._recent(lanes)[: lanes.width]))
+
+    def _recent(self, lanes: Lanes) -> list[Source]:
+        return lanes.r.sources(self.previous)[-len(self.state) :]
+
+    def step(self, lanes: Lanes) -> Updates:
+        current = lanes.wide(self.carried.value)
+        sequence = self._recent(lanes) + lanes.r.sources(current)
+        lanes.bind(self.carried.variable, lanes.r.arranged(current.type, sequence[: lanes.width]))
+        latest = (self.previous.parts + current.parts)[-len(self.previous.parts) :]
+        return _paired(self.previous, Wide(current.type, latest))
+
+    def finish(self, lanes: Lanes) -> None:
+        for variable, source in zip(self.state, self._recent(lanes), strict=True):
+            lanes.code.emit(Assign(variable, lanes.r.extract(*source, variable.type)))
+
+
+class Accumulation:
+    def __init__(self, lanes: Lanes, reduction: Reduction, condense: bool) -> None:
+        self.reduction = reduction
+        self.accumulators = reduction.accumulators(lanes.width)
+        self.condensing = _condensing(lanes, reduction) if condense else None
+        self.registers = []
+        for variable, _, last, rest in self.accumulators:
+            first = [lanes.code.fixed(rest)] * (lanes.width - 1) + [lanes.code.fixed(last)]
+            start = lanes.r.build(first)
+            if self.condensing:
+                start = Wide(start.type, start.parts[: lanes.r.count(self.condensing.operands[0].type)])
+            self.registers.append(lanes.bind(variable, _variables(lanes.code, variable.data.name, start)))
+
+    def step(self, lanes: Lanes) -> Updates:
+        if self.condensing:
+            return _paired(self.registers[0], self.condensing.added(lanes, self.registers[0]))
+        updates = []
+        for (variable, update, _, _), registers in zip(self.accumulators, self.registers, strict=True):
+            if lanes.active is not TRUE:
+                update = Expr("select", update.type, (lanes.active, update, variable), "forced")
+            updates += _paired(registers, lanes.wide(update))
+        return updates
+
+    def finish(self, lanes: Lanes) -> None:
+        """Halves the group until one lane is left."""
+        values, width = self.registers, len(lanes.r.sources(self.registers[0]))
+        while width > 2:
+            whole, half = lanes.narrower(width).r, lanes.narrower(width // 2)
+            width //= 2
+            sides = ([half.r.arranged(v.type, whole.sources(v)[at : at + width]) for v in values] for at in (0, width))
+            values = half.apply(lambda x, y, distance=width: self.reduction.combine(x, y, distance), *sides)
+        last = lanes.narrower(2).r
+        x, y = (tuple(last.extract(*last.sources(value)[lane], value.type) for value in values) for lane in (0, 1))
+        scalars = Scalars(lanes.code, lanes.frame, ITERATION)
+        finals = self.reduction.finish(tuple(map(scalars, self.reduction.combine(x, y, 1))), lanes.width)
+        lanes.code.assign_together(
+            [(c.variable, scalars(final)) for c, final in zip(self.reduction.carried, finals, strict=True)]
+        )
+
+
+@dataclass
+class _Condensing:
+    """In a sum, lanes need not stay apart: one instruction adds neighbouring products, or bytes."""
+
+    operation: str
+    operands: tuple[Expr, ...]
+
+    def added(self, lanes: Lanes, totals: Wide) -> Wide:
+        r, found = lanes.r, lanes.r.find(self.operation, self.operands[0].type)
+        assert found
+        return r.each(
+            totals.type,
+            lambda t, x, y: r.op("add", t, r.call(found, t.type, x, y)),
+            totals,
+            *map(lanes.wide, self.operands),
+        )
+
+
+def _condensing(lanes: Lanes, reduction: Reduction) -> _Condensing | None:
+    item = reduction.inputs[0]
+    if reduction.op != "add" or item.type not in (U32, U64) or not lanes.varies(item):
+        return None
+    while (
+        item.op == "convert"
+        and item.args[0].type.is_integer
+        and (fits(item.args[0], item.type) or item.type.size == item.args[0].type.size == reduction.inputs[0].type.size)
+    ):
+        item = item.args[0]
+    found = None
+    if item.type == U8:
+        match item:
+            case Expr("sub", (Expr("max", (x, y)), Expr("min", pair))) if pair == (x, y):
+                found = _Condensing("sum_differences", pair)
+            case _:
+                found = _Condensing("sum_differences", (item, const(0, U8)))
+    elif (
+        reduction.inputs[0].type == U32
+        and item.op == "mul"
+        and all(fits(factor, I16) for factor in item.args)
+        and (
+            item.type.size == 4
+            or fits(Expr("mul", U32.signed, tuple(convert(f, U32.signed) for f in item.args)), item.type)
+        )
+    ):
+        found = _Condensing("multiply_add_pairs", tuple(convert(factor, I16) for factor in item.args))
+    elif reduction.inputs[0].type == U32 and item.type.size == 2 and fits(item, I16):
+        found = _Condensing("multiply_add_pairs", (convert(item, I16), const(1, I16)))
+    fills_register = (
+        found and lanes.width * found.operands[0].type.size >= lanes.r.register(reduction.inputs[0].type).bytes
+    )
+    return found if found and fills_register and lanes.r.find(found.operation, found.operands[0].type) else None
+
+
+class Scanning:
+    """A prefix within each register in logarithmic steps, and one carried register between them."""
+
+    def __init__(self, lanes: Lanes, scan: Scan) -> None:
+        self.scan, self.variable = scan, scan.carried[0].variable
+        start = lanes.r.splat(lanes.code.fixed(self.variable))
+        self.carry = Wide(start.type, (lanes.code.variable(self.variable.data.name, start.parts[0]),))
+
+    def step(self, lanes: Lanes) -> Updates:
+        scan, type = self.scan, self.variable.type
+        one = lanes.narrower(lanes.r.lanes(type))
+        inputs, carry, afters = list(map(lanes.wide, scan.inputs)), self.carry, []
+
+        def applied(prefix: Sequence[Wide], before: Wide) -> Wide:
+            return one.apply(lambda p, b: (scan.apply(p, b[0]),), prefix, [before])[0]
+
+        for at in range(lanes.r.count(type)):
+            prefix = self._prefix(one, [Wide(value.type, (value.parts[at],)) for value in inputs])
+            afters += applied(prefix, carry).parts
+            carry = applied([one.r.arranged(v.type, one.r.sources(v)[-1:] * one.width) for v in prefix], carry)
+        after = Wide(type, tuple(afters))
+        if scan.name == "running sum" and type.is_integer:
+            before = lanes.r.each(type, lambda x, y: lanes.r.op("sub", x, y), after, inputs[0])
+        else:
+            before = lanes.r.arranged(type, [(self.carry.parts[0], one.width - 1), *lanes.r.sources(after)[:-1]])
+        lanes.bind(self.variable, before)
+        lanes.bind(scan.carried[0].value, after)
+        return _paired(self.carry, carry)
+
+    def _prefix(self, one: Lanes, values: list[Wide]) -> list[Wide]:
+        block = min(one.width, 16 // values[0].type.size)  # Shuffles are cheap within 128 bits.
+        for distance in (1 << step for step in range(one.width.bit_length() - 1)):
+            earlier = []
+            for value, neutral in zip(values, self.scan.identity, strict=True):
+                own, none = value.parts[0], one.wide(neutral).parts[0]
+                if distance < block:
+                    wanted = [
+                        (own, at - distance) if at % block >= distance else (none, at + block - distance)
+                        for at in range(one.width)
+                    ]
+                else:
+                    wanted = [(own, (at & -distance) - 1) if at & distance else (none, at) for at in range(one.width)]
+                earlier.append(one.r.arranged(value.type, wanted))
+            values = one.apply(lambda x, y, d=distance: self.scan.combine(x, y, d), earlier, values)
+        return values
+
+    def finish(self, lanes: Lanes) -> None:
+        lanes.code.emit(Assign(self.variable, lanes.r.extract(self.carry.parts[0], 0, self.variable.type)))
+
+
+def run_serially(lanes: Lanes, step: Serial) -> Updates:
+    """A true recurrence runs lane by lane, on lanes of the vectors around it."""
+    carried = [task for task in step.tasks if isinstance(task, Carried)]
+    history = {c: list(lanes.frame.state[c]) for c in carried}
+    earlier = lanes.serial
+    own = uses(*(c.variable for c in carried), *(task for task in step.tasks if isinstance(task, Expr)))
+    lanes.serial = own
+    for lane in range(lanes.width):
+        scalars = lanes.scalars(lane)
+        for c in carried:
+            scalars.bind(c.variable, history[c][lane])
+        scalars.run(step.tasks)
+        for c in carried:
+            history[c].append(scalars(c.value))
+    lanes.serial = earlier
+    for node in walk(e for task in step.tasks for e in inputs_of(task)):
+        if own(node) and node.type != BOOL and scalars.key(node) in lanes.code.known:
+            lanes.code.known["serial", node] = True
+    return [pair for c in carried for pair in zip(lanes.frame.state[c], history[c][lanes.width :], strict=True)]

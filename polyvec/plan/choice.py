@@ -1,0 +1,274 @@
+"""Builds the candidate plans for a prepared loop, and ranks them by cost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import Literal
+
+from polyvec.ir.access import Apart, accesses
+from polyvec.ir.build import Rewriter, compare, const, sub, value_of
+from polyvec.ir.expr import Expr, uses, walk
+from polyvec.ir.loop import Carried, Loop, Store
+from polyvec.ir.polynomial import COUNT, ITERATION
+from polyvec.ir.source import Refusal
+from polyvec.ir.stmt import Assign, If, Stmt
+from polyvec.ir.types import BOOL, U64
+from polyvec.machine.targets import Machine
+from polyvec.plan.branches import Branching, Strategy, branchings
+from polyvec.plan.cleanup import without_unused
+from polyvec.plan.code import Code
+from polyvec.plan.cost import block_cost, loop_cost
+from polyvec.plan.frame import Frame, LaneLoop
+from polyvec.plan.guard import Stage, read_ahead, staged
+from polyvec.plan.strips import laid_out, needs_whole_strips, strips
+from polyvec.plan.widen import widen
+from polyvec.transform.recurrences import Reduction
+from polyvec.transform.schedule import Schedule, Serial, check_lane_loop
+
+Target = Literal["vector", "openmp"]
+USUAL_TRIPS = 1000
+STRIP, SHORT_STRIP = 256, 32
+MAX_REGISTERS_PER_VALUE = 8
+
+
+@dataclass(frozen=True)
+class Settings:
+    machine: Machine
+    target: Target = "vector"
+    branches: Strategy = "auto"
+    force: bool = False
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    cost: float  # Cycles per iteration of the source loop, at its expected length.
+    schedule: Schedule
+    branching: Branching
+    width: int
+    build: Callable[[dict[Expr, str]], Stage]  # Collects the user's names for temporaries.
+
+
+def expected_trips(loop: Loop) -> int:
+    known = Rewriter(loop.region.initial)
+    counts = [value_of(known(limit.count)) for limit in loop.bounds if not limit.passing]
+    return max(1, min((count for count in counts if count is not None and count < 1 << 24), default=USUAL_TRIPS))
+
+
+def candidates(schedule: Schedule, settings: Settings, original: float) -> list[Candidate]:
+    """`original` is the cost of a scalar iteration. Raises the first refusal if there is no candidate at all."""
+    if not schedule.steps:
+        return [_skipping(schedule)]
+    serial = next((step for step in schedule.steps if isinstance(step, Serial)), None)
+    if serial and not _has_vector_work(schedule):
+        raise serial.reason
+    planner = (_VectorPlanner if settings.target == "vector" else _StripPlanner)(schedule, settings, original)
+    found, refusals = [], []
+    for branching in branchings(schedule.loop, settings.machine, settings.branches):
+        if branching.fixes_up and not _is_independent(schedule):
+            continue
+        for width in planner.widths(branching):
+            try:
+                found.append(planner.candidate(width, branching))
+            except Refusal as refusal:
+                refusals.append(refusal)
+    if not found:
+        raise refusals[0] if refusals else Refusal("a dependence leaves no room for a group of iterations")
+    return found
+
+
+def _has_vector_work(schedule: Schedule) -> bool:
+    """Whether any arithmetic is outside the recurrences."""
+    tasks = [task for step in schedule.steps if isinstance(step, Serial) for task in step.tasks]
+    serial, varies = (
+        uses(*(task.variable if isinstance(task, Carried) else task for task in tasks if not isinstance(task, Store))),
+        schedule.loop.varying(),
+    )
+    nodes = walk(schedule.loop.roots(), lambda node: node.op != "load")
+    return any(varies(node) and not serial(node) and node.op not in _NO_WORK for node in nodes)
+
+
+_NO_WORK = ("load", "convert", "var", "strided", "indexed", "induction")
+
+
+def _is_independent(schedule: Schedule) -> bool:
+    """Whether iterations may run in any order."""
+    plain = all(
+        not isinstance(step, Serial) and (not hasattr(step, "carried") or getattr(step, "op", ""))
+        for step in schedule.steps
+    )
+    reduced = sum(isinstance(step, Reduction) for step in schedule.steps) == len(schedule.loop.carried)
+    distinct = all(a.regular and abs(a.stride) >= a.type.size for a in accesses(schedule.loop) if a.writes)
+    return plain and reduced and distinct and not any(link.distance for link in schedule.links)
+
+
+class _Planner:
+    def __init__(self, schedule: Schedule, settings: Settings, original: float) -> None:
+        self.schedule, self.loop, self.settings, self.machine = schedule, schedule.loop, settings, settings.machine
+        self.original = original
+        self.frame = Frame(self.loop)
+        self.trips = expected_trips(self.loop)
+
+    def widths(self, branching: Branching) -> Sequence[int]:
+        raise NotImplementedError
+
+    def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
+        raise NotImplementedError
+
+    def remainders(self, width: int) -> Sequence[int]:
+        return ()
+
+    def least(self, width: int, branching: Branching) -> int:
+        return width
+
+    def _costs(self, lowered: LaneLoop) -> tuple[float, float]:
+        """Once, and per trip."""
+        live = [ITERATION, *(variable for state in self.frame.state.values() for variable in state)]
+        block = without_unused(lowered.block, live)
+        at = next(
+            at for at, statement in enumerate(block) if getattr(statement, "condition", None) is lowered.loop.condition
+        )
+        loop = block[at]
+        assert isinstance(loop, type(lowered.loop))
+        return block_cost(block[:at] + block[at + 1 :], self.machine), loop_cost(loop, self.machine)
+
+    @cached_property
+    def _guard_cost(self) -> float:
+        aparts = check_lane_loop(self.schedule, 2)
+        return block_cost(staged(self.schedule, self.frame, aparts, (), (2, 2), 2).block, self.machine)
+
+    def candidate(self, width: int, branching: Branching) -> Candidate:
+        once, each = self._costs(self.lower(width, branching, {})[0])
+        once += self._guard_cost
+        least = self.least(width, branching)
+        left = self.trips if self.trips < least else self.trips % least if self.trips != USUAL_TRIPS else least / 2
+        # What narrower loops will do of the remainder costs about half.
+        total = (
+            once + (self.trips - left) / width * each + left * self.original * (0.5 if self.remainders(width) else 1)
+        )
+        if self.trips < least and not self.settings.force:
+            total = self.trips * self.original + once
+        name = f"{width} lanes" if self.settings.target == "vector" else f"strips of {width}"
+        name += f", {branching.name}" * (branching.name != "masked") + f" ({len(branching.tests)} tests)" * (
+            len(branching.tests) > 1
+        )
+
+        def build(names: dict[Expr, str]) -> Stage:
+            return self._stage(width, branching, names, once, each)
+
+        return Candidate(name, total / self.trips * self.loop.granule, self.schedule, branching, width, build)
+
+    def _stage(self, width: int, branching: Branching, names: dict[Expr, str], once: float, each: float) -> Stage:
+        main, aparts = self.lower(width, branching, names)
+        loops, least = [main], self.least(width, branching)
+        gain = self.original - each / width
+        worthwhile = ceil(once / gain) if gain > 0 else least
+        for narrower in self.remainders(width):
+            lowered, _ = self.lower(narrower, branching._replace(tests=branching.tests[:1], fixes_up=False), names)
+            own = sum(self._costs(lowered))
+            if own < narrower * self.original or self.settings.force:
+                loops.append(lowered)
+                least = narrower
+                worthwhile = narrower * ceil(self._guard_cost / max(narrower * self.original - own, 1))
+        block: list[Stmt] = []
+        for lowered in loops:
+            enough = compare("ge", sub(COUNT, ITERATION), const(lowered.width, U64))
+            block += (
+                [If(enough, lowered.block)]
+                if len(loops) > 1 and (lowered.after or lowered.before[:-1])
+                else lowered.block
+            )
+        threshold = least if self.settings.force else max(least, min(worthwhile, 2 * width))
+        return staged(
+            self.schedule,
+            self.frame,
+            aparts,
+            tuple(block),
+            (least if self.settings.target == "vector" or least == width else 1, width),
+            threshold,
+        )
+
+
+class _VectorPlanner(_Planner):
+    @cached_property
+    def _sizes(self) -> tuple[int, int]:
+        """Of the narrowest and the widest lanes."""
+        varies, cursors = (
+            self.loop.varying(),
+            {a.address.args[1] for a in accesses(self.loop) if a.address.op == "packed"},
+        )
+        roots = [*(e.condition for e in self.loop.exits), *(x for s in self.loop.stores for x in (s.value, s.guard))]
+        roots += [carried.value for carried in self.loop.carried if carried.variable not in cursors]
+        nodes = walk(roots, lambda node: node.op not in ("load", "induction") and varies(node))
+        sizes = [node.type.size for node in nodes if varies(node) and node.type != BOOL]
+        sizes += [store.value.type.size for store in self.loop.stores]
+        return min(sizes, default=4), max(sizes, default=4)
+
+    def widths(self, branching: Branching) -> Sequence[int]:
+        (narrowest, widest), register = self._sizes, self.machine.register_bytes
+        size = sum(1 for _ in walk(self.loop.roots()))
+        serial = any(isinstance(step, Serial) for step in self.schedule.steps)
+        unrolled = 1 if serial or size > 120 else 2 if size > 40 or branching.tests else 4
+        most = min(
+            self.schedule.widest,
+            128,
+            max(register // narrowest * (not serial), register // widest * unrolled),
+            register // widest * MAX_REGISTERS_PER_VALUE,
+        )
+        most = max(
+            most,
+            min(self.schedule.widest, 128, register // narrowest * unrolled, register // widest * 4) * (not serial),
+        )
+        fewest = min(register // widest, most, max(16 // widest, 1 << self.trips.bit_length() - 1))
+        return [width for width in (2, 4, 8, 16, 32, 64, 128) if max(fewest, 16 // widest) <= width <= most]
+
+    def remainders(self, width: int) -> Sequence[int]:
+        narrowest, widest = self._sizes
+        if any(isinstance(step, Serial) for step in self.schedule.steps) or (
+            self.trips != USUAL_TRIPS and self.trips % width < 2
+        ):
+            return ()
+        full = min(self.machine.register_bytes // narrowest, width // 2)
+        wanted = [full] * (full > 2 * 16 // widest or full * narrowest >= 32) + [16 // widest]
+        return [narrower for narrower in dict.fromkeys(wanted) if 16 // widest <= narrower < width]
+
+    def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
+        lowered = widen(self.schedule, self.frame, self.machine, width, branching, Code(names))
+        return lowered, check_lane_loop(
+            self.schedule, width, [0] * len(self.schedule.steps) if branching.fixes_up else None
+        )
+
+
+class _StripPlanner(_Planner):
+    def _whole(self, branching: Branching) -> bool:
+        return bool(branching.tests) or needs_whole_strips(self.schedule)
+
+    def widths(self, branching: Branching) -> Sequence[int]:
+        wanted = (
+            (SHORT_STRIP // 2, SHORT_STRIP)
+            if branching.tests
+            else (SHORT_STRIP,)
+            if self._whole(branching)
+            else (STRIP,)
+        )
+        return list(dict.fromkeys(min(width, self.schedule.widest) for width in wanted))
+
+    def least(self, width: int, branching: Branching) -> int:
+        return width if self._whole(branching) else min(width, 8)
+
+    def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
+        if read_ahead(self.schedule)[1]:
+            raise Refusal("ISO C cannot read past the element that ends the loop; --target vector can")
+        layout = laid_out(self.schedule, width)
+        lowered = strips(layout, self.frame, width, self._whole(branching), branching, Code(names))
+        return lowered, check_lane_loop(layout.schedule, width, layout.levels)
+
+
+def _skipping(schedule: Schedule) -> Candidate:
+    """For a loop, or a piece of one, that does nothing but count."""
+
+    def build(_: dict[Expr, str]) -> Stage:
+        return staged(schedule, Frame(schedule.loop), (), (Assign(ITERATION, COUNT),), (1, 1), 1)
+
+    return Candidate("skipped", 0, schedule, Branching("masked"), 1, build)

@@ -1,0 +1,116 @@
+"""Removes unused values from lowered code, and folds single-use temporaries back into expressions."""
+
+from collections import Counter
+from collections.abc import Container, Iterable
+
+from polyvec.ir.expr import Expr, walk
+from polyvec.ir.stmt import (
+    Assign,
+    Block,
+    Evaluate,
+    For,
+    If,
+    Stmt,
+    While,
+    Write,
+    blocks,
+    operands,
+    statements,
+    with_blocks,
+    with_operands,
+)
+from polyvec.plan.code import reads_memory
+
+MAX_FOLDED_NODES = 24
+
+
+def _variables(expressions: Iterable[Expr]) -> list[Expr]:
+    """With repeats."""
+    found, pending = [], list(expressions)
+    while pending:
+        node = pending.pop()
+        if node.op == "var":
+            found.append(node)
+        pending += node.args
+    return found
+
+
+def without_unused(block: Block, live: Iterable[Expr] = ()) -> Block:
+    """`live` are temporaries that are read after the block."""
+    inputs: dict[Expr, list[Expr]] = {}
+    pending = list(live)
+    for statement in statements(block):
+        if isinstance(statement, Assign) and statement.target.data.serial:
+            inputs.setdefault(statement.target, []).append(statement.value)
+        else:
+            pending += operands(statement)
+    needed: set[Expr] = set()
+    while pending:
+        node = pending.pop()
+        if node not in needed:
+            needed.add(node)
+            pending += inputs.get(node, node.args)
+    emptied = False
+
+    def kept(items: Block) -> Block:
+        nonlocal emptied
+        result = []
+        for statement in items:
+            if not isinstance(statement, Assign) or statement.target in needed or not statement.target.data.serial:
+                statement = with_blocks(statement, kept)
+                if isinstance(statement, If | For) and not any(blocks(statement)):
+                    emptied = True
+                else:
+                    result.append(statement)
+        return tuple(result)
+
+    block = kept(block)
+    return without_unused(block, live) if emptied else block
+
+
+def folded(block: Block, named: Container[Expr]) -> Block:
+    """A named value keeps its statement, so that the compiler sees the same expressions as in the source."""
+    every = list(statements(block))
+    reads = Counter(_variables(operand for statement in every for operand in operands(statement)))
+    writes = Counter(statement.target for statement in every if isinstance(statement, Assign))
+    single = {v for v, count in writes.items() if count == reads[v] == 1 and v.data.serial > 0}
+
+    def fold(items: Block) -> Block:
+        result: list[Stmt | None] = []
+        waiting: dict[Expr, tuple[int, Expr]] = {}  # Definitions that could still move down to their use.
+
+        def substituted(node: Expr) -> Expr:
+            if node in waiting:
+                at, value = waiting.pop(node)
+                result[at] = None
+                return value
+            return Expr(node.op, node.type, tuple(map(substituted, node.args)), node.data) if node.args else node
+
+        for statement in items:
+            if not isinstance(statement, While):
+                kept = {
+                    v: waiting.pop(v)
+                    for v in list(waiting)
+                    if v in named and getattr(statement, "value", None) is not v
+                }
+                statement = with_operands(statement, substituted)
+                waiting.update(kept)
+            statement = with_blocks(statement, fold)
+            inner = list(statements([statement]))
+            changed = {s.target for s in inner if isinstance(s, Assign)} - single
+            stores = any(isinstance(s, Write | Evaluate) for s in inner)
+            if changed or stores:
+                for variable, (_, value) in list(waiting.items()):
+                    if any(
+                        node in changed or (stores and (reads_memory(node) or node.op == "fetch"))
+                        for node in walk([value])
+                    ):
+                        del waiting[variable]
+            if isinstance(statement, Assign) and statement.target in single:
+                size = sum(node.op not in ("var", "const", "bitcast") for node in walk([statement.value]))
+                if size <= MAX_FOLDED_NODES or (statement.value.op == "mul" and statement.value.type.kind == "float"):
+                    waiting[statement.target] = len(result), statement.value
+            result.append(statement)
+        return tuple(filter(None, result))
+
+    return fold(block)

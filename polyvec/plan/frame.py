@@ -1,0 +1,109 @@
+"""The variables through which a guard, the loops behind it and the hand-back work together."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from polyvec.ir.access import Access, accesses
+from polyvec.ir.build import TRUE, add, const, convert, index, mul, sub, temporary
+from polyvec.ir.expr import Expr, Variable, walk
+from polyvec.ir.loop import Carried, Loop
+from polyvec.ir.polynomial import COUNT, ITERATION
+from polyvec.ir.stmt import Assign, Block, Stmt, While
+from polyvec.ir.types import BOOL, BYTES, C_SIZES, I64, U64
+
+WAIT = Expr("var", U64, (), Variable("wait", -1))
+"""How many iterations the original loop runs before generated code gets another turn."""
+PAUSE = Expr("var", U64, (), Variable("pause", -1))
+"""A floor for WAIT, which doubles while turns achieve little."""
+
+
+class Pointer(NamedTuple):
+    variable: Expr
+    offset: int  # From the origin.
+    certain: bool  # Whether the original accesses that very address, so that it is a valid pointer.
+
+
+@dataclass(frozen=True)
+class LaneLoop:
+    """A loop over groups of `width` iterations, from ITERATION on, for as long as COUNT allows."""
+
+    width: int
+    before: Block
+    loop: While
+    after: Block
+
+    @property
+    def block(self) -> Block:
+        return (*self.before, self.loop, *self.after)
+
+
+def name_of(access: Access) -> str:
+    words = re.findall(r"[A-Za-z_]\w*", access.site.text.partition("[")[0])
+    return words[-1] if words else "p"
+
+
+class Frame:
+    def __init__(self, loop: Loop) -> None:
+        self.loop = loop
+        # What each carried variable is in the next iterations.
+        self.state: dict[Carried, list[Expr]] = {
+            c: [c.variable, *(temporary(c.variable.data.name, c.variable.type) for _ in c.initial[1:])]
+            for c in loop.carried
+        }
+
+    @cached_property
+    def speculates(self) -> bool:
+        """Whether generated code may compute values that the original does not."""
+        return any(node.type == BOOL and node is not TRUE for node in walk(self.loop.roots()))
+
+    @cached_property
+    def pointers(self) -> dict[Expr, Pointer]:
+        """By origin."""
+        found = {}
+        for access in sorted(accesses(self.loop), key=lambda a: (not (a.regular and a.guard is TRUE), a.offset)):
+            if access.origin not in found:
+                type = access.address.type if access.address.type.target else BYTES
+                certain = access.regular and access.guard is TRUE and not self.loop.exits
+                found[access.origin] = Pointer(temporary(name_of(access), type), access.offset, certain)
+        return found
+
+    def address(self, access: Access, position: Expr, scale: int, extra: int = 0) -> Expr:
+        """The access's origin and offset, plus `extra` bytes, plus `position` times `scale` bytes."""
+        pointer, type = self.pointers[access.origin], access.address.type
+        offset = access.offset - pointer.offset + extra
+        unit = C_SIZES.get(type.target, 1)
+        unit = 1 if offset % unit or scale % unit else unit
+        signed = offset < 0 or scale < 0 or not access.regular
+        work = I64 if signed else U64
+        term, start = mul(convert(position, work), const(abs(scale) // unit, work)), const(offset // unit, work)
+        total = (
+            sub(start, term) if scale < 0 else sub(term, const(-start.data, work)) if offset < 0 else add(term, start)
+        )
+        return convert(
+            index(
+                convert(pointer.variable, type if unit > 1 else type if C_SIZES.get(type.target) == 1 else BYTES),
+                total,
+                unit,
+            ),
+            type,
+        )
+
+    def as_integer(self, access: Access, position: Expr) -> Expr:
+        """The address for an iteration, index or cursor, computed so that it need not be valid."""
+        pointer = self.pointers[access.origin]
+        scale = access.type.size if access.address.op == "packed" else access.address.data[1]
+        start = add(convert(pointer.variable, U64), const(access.offset - pointer.offset, U64))
+        return add(start, mul(convert(position, U64), const(scale, U64)))
+
+    def strided(self, access: Access, extra: int = 0, iteration: Expr = ITERATION) -> Expr:
+        return self.address(access, iteration, access.stride, extra)
+
+
+def counted(width: int, before: list[Stmt], body: list[Stmt], after: list[Stmt]) -> LaneLoop:
+    """The body advances ITERATION itself."""
+    from_here = sub(COUNT, ITERATION)
+    end = temporary("end", U64)
+    whole = Assign(end, sub(COUNT, Expr("mod", U64, (from_here, const(width, U64)))))
+    return LaneLoop(width, (*before, whole), While(Expr("lt", BOOL, (ITERATION, end)), tuple(body)), tuple(after))

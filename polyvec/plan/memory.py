@@ -1,0 +1,242 @@
+"""Recipes for loads and stores: contiguous, reversed, interleaved, masked, gathered and scattered."""
+
+from collections.abc import Callable, Sequence
+
+from polyvec.ir.access import Access, access_of
+from polyvec.ir.build import FALSE, TRUE, add, binary, bitcast, compare, const, convert, index, sub, temporary
+from polyvec.ir.expr import Expr
+from polyvec.ir.loop import Store
+from polyvec.ir.polynomial import ITERATION
+from polyvec.ir.stmt import Assign, If, While, Write
+from polyvec.ir.types import U64, Type
+from polyvec.plan.branches import group_odds
+from polyvec.plan.code import local_array
+from polyvec.plan.frame import name_of
+from polyvec.plan.lanes import Lanes
+from polyvec.plan.registers import Source, Wide
+
+MAX_INTERLEAVE = 8
+
+
+def write_registers(lanes: Lanes, value: Wide, address: Callable[[int], Expr]) -> None:
+    """Stores the lanes side by side. `address` takes a number of bytes."""
+    size = lanes.r.lanes(value.type) * value.type.size
+    for number, part in enumerate(value.parts):
+        if size < 16:
+            word = Type("uint", size)
+            part = Expr("lane", word, (bitcast(part, word.times(16 // size)),), 0)
+        lanes.code.emit(Write(address(number * size), part))
+
+
+def spilled(lanes: Lanes, value: Wide) -> Callable[[Expr], Expr]:
+    """Puts the lanes in a local array, and gives a way to read the lane with a computed number."""
+    type = U64 if value.type.kind == "pointer" else value.type
+    array = local_array("lanes", type, len(value.parts) * lanes.r.lanes(type))
+    memory = lanes.code.memory
+    write_registers(lanes, value, lambda offset: index(array, const(offset // type.size, U64), type.size))
+    lanes.code.memory = memory
+    return lambda lane: convert(Expr("load", type, (index(array, lane, type.size),)), value.type)
+
+
+def for_each_lane(lanes: Lanes, condition: Expr, expected: float, body: Callable[[Expr], None]) -> None:
+    """Runs the body, with the lane's number, for the lanes in which the condition holds."""
+    code, zero = lanes.code, const(0, U64)
+    pending, lane = temporary("pending", U64), temporary("lane", U64)
+    code.emit(Assign(pending, lanes.masks.bits(lanes.mask(condition))))
+    with code.block() as block:
+        code.emit(Assign(lane, Expr("call", U64, (pending,), "ctzl")))
+        body(lane)
+        code.emit(Assign(pending, binary("and", pending, sub(pending, const(1, U64)))))
+    code.emit(While(compare("ne", pending, zero), tuple(block), expected))
+
+
+class Memory:
+    def __init__(self, lanes: Lanes, tests_masks: bool) -> None:
+        self.lanes, self.r, self.code, self.frame = lanes, lanes.r, lanes.code, lanes.frame
+        self._tests_masks = tests_masks  # Whether a slow masked store is skipped where all lanes agree.
+
+    def _is_contiguous(self, access: Access) -> bool:
+        return access.regular and abs(access.stride) == access.type.size
+
+    def _lowest(self, access: Access) -> int:
+        return min(0, access.stride * (self.lanes.width - 1))
+
+    def _in_memory_order(self, access: Access, value: Wide) -> Wide:
+        """Also the way back."""
+        if self._runs_forward(access):
+            return value
+        return self.r.arranged(value.type, self.r.sources(value)[::-1])
+
+    def load(self, loads: Sequence[Expr]) -> None:
+        """One load, or several of one interleave group."""
+        pending = sorted(map(access_of, loads), key=lambda access: access.offset)
+        while pending:
+            first = pending[0]
+            size, stride = first.type.size, abs(first.stride)
+            members = [
+                a for a in pending if a.offset - first.offset < max(stride, 1) and (a.offset - first.offset) % size == 0
+            ]
+            pending = [access for access in pending if access not in members]
+            for access, value in zip(members, self._loaded(members), strict=True):
+                assert isinstance(access.node, Expr)
+                self.lanes.bind(access.node, value)
+                self.code.known["loaded", access.node] = self.code.memory
+
+    def _loaded(self, members: list[Access]) -> list[Wide]:
+        first = members[0]
+        guard = TRUE if first.regular and first.guard is TRUE else self.lanes.guard(first.guard)
+        if guard is FALSE:
+            return [self.r.splat(const(0, access.type)) for access in members]
+        if guard is TRUE and self._is_contiguous(first):
+            return [self._contiguous(first)]
+        factor, misfit = divmod(abs(first.stride), first.type.size)
+        if guard is TRUE and first.regular and not misfit and 1 < factor <= min(MAX_INTERLEAVE, 4 * len(members)):
+            return self._deinterleaved(members, factor)
+        if self._is_contiguous(first) and self.lanes.masks.can_access(first.type) and self._runs_forward(first):
+            size = self.r.lanes(first.type) * first.type.size
+            addresses = (
+                self.frame.strided(first, self._lowest(first) + at * size) for at in range(self.r.count(first.type))
+            )
+            masks = self.lanes.mask(guard, first.type.size).parts
+            return [
+                Wide(
+                    first.type,
+                    tuple(self.lanes.masks.load(a, first.type, m) for a, m in zip(addresses, masks, strict=True)),
+                )
+            ]
+        return [self._gathered(access, guard) for access in members]
+
+    def _runs_forward(self, access: Access) -> bool:
+        return (access.stride < 0) == (self.lanes.offsets[0] > 0)
+
+    def _contiguous(self, access: Access) -> Wide:
+        type, memory = access.type, self.code.memory
+
+        def read(first: int, count: int) -> Expr | None:
+            address = self.frame.strided(access, self._lowest(access) + first * type.size)
+            return self.r.raw(address, type, count, name_of(access)) if self.code.memory == memory else None
+
+        count = self.r.lanes(type)
+        parts = tuple(filter(None, (read(first, count) for first in range(0, self.lanes.width, count))))
+        return self._in_memory_order(access, Wide(type, parts, read))
+
+    def _deinterleaved(self, members: list[Access], factor: int) -> list[Wide]:
+        """Reads from the first element that is needed to the last, and never beyond."""
+        first, r = members[0], self.r
+        size, count = first.type.size, r.lanes(first.type)
+        total = (members[-1].offset - first.offset) // size + factor * (r.width - 1) + 1
+        sequence: list[Source | None] = []
+        for start in range(0, total, count):
+            back = max(0, start + count - total)
+            part = r.raw(
+                self.frame.strided(first, self._lowest(first) + (start - back) * size),
+                first.type,
+                count,
+                name_of(first),
+            )
+            sequence += [(part, lane) for lane in range(back, count)]
+        sequence += [None] * (factor * r.width - total)
+
+        def every(items: list[Source | None], step: int, start: int) -> Wide:
+            if step % 2 or step == 2:
+                return r.arranged(first.type, items[start::step])
+            half = items[start % 2 :: 2]
+            moved = r.sources(r.arranged(first.type, half))
+            return every(
+                [source if item else None for source, item in zip(moved, half, strict=True)], step // 2, start // 2
+            )
+
+        values = (every(sequence, factor, (access.offset - first.offset) // size) for access in members)
+        return [
+            self._in_memory_order(a, r.each(a.type, lambda part: part, v)) for a, v in zip(members, values, strict=True)
+        ]
+
+    def _gathered(self, access: Access, guard: Expr) -> Wide:
+        node = access.node
+        assert isinstance(node, Expr)
+        if guard is TRUE:
+            return self.lanes.per_lane(TRUE, node, lambda scalars: scalars.load(node, TRUE))
+        values = []
+        for lane in range(self.r.width):
+            scalars = self.lanes.scalars(lane)
+            position = scalars.iteration if access.regular else scalars(access.address.args[1])
+            values.append(
+                self.lanes.read_if(self.lanes.bit(guard, lane), self.frame.as_integer(access, position), node)
+            )
+        return self.r.build(values)
+
+    def store(self, stores: Sequence[Store]) -> None:
+        """One store, or several of one interleave group."""
+        members = sorted(map(access_of, stores), key=lambda access: access.offset)
+        first, guard = members[0], self.lanes.guard(stores[0].guard)
+        if guard is FALSE:
+            return
+        offsets = range(first.offset, first.offset + abs(first.stride), first.type.size)
+        dense = (
+            first.regular
+            and [access.offset for access in members] == list(offsets)
+            and first.stride % first.type.size == 0
+        )
+        if not dense:
+            for store in stores:
+                self._scattered(store, guard)
+            return
+        values = [self._in_memory_order(a, self.lanes.wide(a.node.value)) for a in members if isinstance(a.node, Store)]
+        alike = [self.r.each(first.type, lambda part: part, value) for value in values]
+
+        def whole() -> None:
+            value = self.r.interleaved(alike) if len(alike) > 1 else alike[0]
+            write_registers(self.lanes, value, lambda offset: self.frame.strided(first, self._lowest(first) + offset))
+
+        def masked() -> None:
+            if len(members) == 1 and self.lanes.masks.can_access(first.type) and self._runs_forward(first):
+                size = self.r.lanes(first.type) * first.type.size
+                for at, (mask, part) in enumerate(
+                    zip(self.lanes.mask(guard, first.type.size).parts, alike[0].parts, strict=True)
+                ):
+                    self.lanes.masks.store(
+                        self.frame.strided(first, self._lowest(first) + at * size), first.type, mask, part
+                    )
+            else:
+                for store in stores:
+                    self._scattered(store, guard)
+
+        if guard is TRUE:
+            whole()
+        elif self._tests_masks and not (self.r.machine.has_mask_registers and len(members) == 1):
+            self._by_agreement(guard, whole, masked)
+        else:
+            masked()
+
+    def _by_agreement(self, guard: Expr, whole: Callable[[], None], masked: Callable[[], None]) -> None:
+        code, lanes = self.code, self.lanes
+        everywhere, nowhere = lanes.uniformly(guard, True), lanes.uniformly(guard, False)
+        odds = group_odds(self.frame.loop, guard, lanes.width)
+        with code.block() as all_block:
+            whole()
+        with code.block() as mixed_block:
+            masked()
+        mixed = If(nowhere, (), tuple(mixed_block), odds.none / max(1 - odds.all, 1e-9), misses=odds.misses(odds.none))
+        code.emit(If(everywhere, tuple(all_block), (mixed,), odds.all, misses=odds.misses(odds.all)))
+
+    def _scattered(self, store: Store, guard: Expr) -> None:
+        """Lanes are stored in order, so the last one wins where addresses repeat."""
+        lanes, access = self.lanes, access_of(store)
+        if guard is TRUE:
+            pairs = [
+                (lanes.scalars(lane).address(access), lanes.lane(store.value, lane)) for lane in range(lanes.width)
+            ]
+            for address, value in pairs:
+                self.code.emit(Write(address, value))
+            return
+        value = spilled(lanes, lanes.wide(store.value))
+        position = None if access.regular else spilled(lanes, lanes.wide(store.address.args[1]))
+
+        def one(lane: Expr) -> None:
+            if position:
+                address = self.frame.address(access, position(lane), store.address.data[1])
+            else:
+                address = self.frame.strided(access, iteration=add(ITERATION, lanes.offset_of(lane)))
+            self.code.emit(Write(address, value(lane)))
+
+        for_each_lane(lanes, guard, lanes.width * group_odds(self.frame.loop, guard, lanes.width).lane, one)

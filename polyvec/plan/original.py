@@ -1,0 +1,155 @@
+"""The cost of the loop as it is, and the likelihood of its conditions."""
+
+from collections.abc import Iterator
+
+from polyvec.ir.access import accesses
+from polyvec.ir.build import FALSE, TRUE, all_of, const, not_
+from polyvec.ir.expr import Expr, walk
+from polyvec.ir.logic import atoms, simplified
+from polyvec.ir.loop import Loop
+from polyvec.ir.source import Refusal
+from polyvec.ir.types import BOOL
+from polyvec.machine.costs import cost_of
+from polyvec.machine.targets import Machine
+from polyvec.plan.cost import UNKNOWN_MISSES, operation_cost
+from polyvec.polyhedral.aliasing import never_overlap
+
+MAX_ARMS = 12
+
+
+def probability(loop: Loop, condition: Expr) -> tuple[float, bool]:
+    """And whether it rests on more than a guess."""
+    if condition in loop.odds:
+        return loop.odds[condition], True
+    if not_(condition) in loop.odds:
+        return 1 - loop.odds[not_(condition)], True
+    match condition:
+        case Expr("const"):
+            return condition.data, True
+        case Expr("not", (x,)):
+            chance, known = probability(loop, x)
+            return 1 - chance, known
+        case Expr("and" | "or", (x, y)):
+            (p, p_known), (q, q_known) = probability(loop, x), probability(loop, y)
+            chance = p * q if condition.op == "and" else p + q - p * q
+            decisive = min(p, q) if condition.op == "and" else max(p, q)
+            return chance, p_known if decisive == p else q_known
+        case Expr("eq", (x, y)) if x.type.kind == "float":
+            return 0.95 if x is y else 0.2, False
+    return 0.5, False
+
+
+def _reached(loop: Loop, assumed: Expr = TRUE) -> Iterator[tuple[Expr, Expr]]:
+    """Each operation that is needed where `assumed` holds, with the condition under which it first is."""
+    varies = loop.varying()
+    pending = [(leaving.condition, TRUE) for leaving in loop.exits] + [
+        (carried.value, TRUE) for carried in loop.carried
+    ]
+    for store in loop.stores:
+        guard = TRUE if store.guard.op == "bundle" else simplified(store.guard, assumed)
+        pending += [(guard, TRUE), (store.address, guard), (store.value, guard)] if guard is not FALSE else []
+    # Unconditional uses go first, so that a shared value counts as unconditional.
+    pending.sort(key=lambda item: item[1] is not TRUE)
+    seen: set[Expr] = set()
+    while pending:
+        node, context = pending.pop(0)
+        if node in seen or not varies(node):
+            continue
+        seen.add(node)
+        operands = [(arg, context) for arg in node.args]
+        if node.op == "select":
+            test = node.args[0] if assumed is TRUE else simplified(node.args[0], assumed)
+            operands = [
+                (test, context),
+                (node.args[1], all_of(context, test)),
+                (node.args[2], all_of(context, not_(test))),
+            ]
+        if node.op != "select" or test.op != "const":
+            yield node, context
+        pending = (
+            [item for item in operands if item[1] is context]
+            + pending
+            + [i for i in operands if i[1] not in (context, FALSE)]
+        )
+
+
+def arms(loop: Loop) -> list[Expr]:
+    """The conditions under which some work is done."""
+    contexts = [
+        *(store.guard for store in loop.stores if store.guard.op != "bundle"),
+        *(context for _, context in _reached(loop)),
+    ]
+    simple = (simplified(context) for context in list(dict.fromkeys(contexts))[: 4 * MAX_ARMS])
+    return [guard for guard in dict.fromkeys(simple) if guard.op != "const"][:MAX_ARMS]
+
+
+def work(loop: Loop, machine: Machine, assumed: Expr = TRUE) -> float:
+    """A rough cost of doing every arm that `assumed` leaves possible; only for ranking tests."""
+    guards = (simplified(store.guard, assumed) for store in loop.stores if store.guard.op != "bundle")
+    stores = sum(
+        cost_of(machine, "store" if guard is TRUE else "masked_store").issue for guard in guards if guard is not FALSE
+    )
+    masked = sum(
+        node.op == "load" and simplified(node.args[1], assumed).op != "const" for node, _ in _reached(loop, assumed)
+    )
+    return (
+        stores
+        + masked * cost_of(machine, "masked_load").issue
+        + sum(operation_cost(n, machine).issue for n, _ in _reached(loop, assumed))
+    )
+
+
+def reject_library_idioms(loop: Loop) -> None:
+    """Compilers turn these into calls that are hard to beat on large arrays."""
+    every = accesses(loop)
+    if not loop.stores and not loop.exits and not loop.carried:
+        raise Refusal("it only counts, which the compiler does in one step")
+    if (
+        len(loop.stores) != 1
+        or loop.exits
+        or loop.carried
+        or any(a.guard is not TRUE or a.stride != every[0].stride for a in every)
+    ):
+        return
+    store = every[-1]
+    value = loop.stores[0].value
+    if abs(store.stride) == store.type.size:
+        if (store.type.size == 1 and not loop.varying()(value)) or value in (
+            const(0, value.type),
+            const(-1, value.type.unsigned),
+            const(-1, value.type.signed),
+        ):
+            raise Refusal("the compiler turns it into memset")
+        if value.op == "load" and never_overlap(every[0], store, loop.region):
+            raise Refusal("the compiler turns it into memcpy")
+
+
+def original_cost(loop: Loop, machine: Machine) -> float:
+    """Cycles per iteration of scalar code, in which only the arms that are taken run."""
+    branch, mispredict = cost_of(machine, "branch").issue, cost_of(machine, "mispredict").issue
+    reached = list(_reached(loop))
+    issue = branch + sum(
+        probability(loop, context)[0] * operation_cost(node, machine).issue for node, context in reached
+    )
+    issue += sum(cost_of(machine, "store").issue * probability(loop, store.guard)[0] for store in loop.stores)
+    issue += branch * sum(leaving.kind != "special" for leaving in loop.exits)
+    conditions = [context for _, context in reached] + [
+        node for store in loop.stores for node in walk([store.guard], lambda n: n.op == "bundle") if node.op != "bundle"
+    ]
+    conditions += [node.args[0] for node, _ in reached if node.op == "select"]
+    for test in filter(loop.varying(), atoms(conditions)):
+        chance, known = probability(loop, test)
+        issue += branch + mispredict * (min(chance, 1 - chance) if known else UNKNOWN_MISSES)
+    return max(issue, _latency(loop, machine))
+
+
+def _latency(loop: Loop, machine: Machine) -> float:
+    """The longest chain from a carried value to its own next value. A selection is a branch, which breaks chains."""
+    longest = 0.0
+    for carried in loop.carried:
+        depth = {carried.variable: 0.0}
+        for node in walk([carried.value]):
+            if node.type != BOOL and (inputs := [depth[arg] for arg in node.args if arg in depth]):
+                depth[node] = max(inputs) + (node.op != "select") * operation_cost(node, machine).latency
+        longest = max(longest, depth.get(carried.value, 0) / len(carried.initial))
+    return longest

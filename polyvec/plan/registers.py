@@ -1,0 +1,157 @@
+"""Values of a whole group of iterations, spread over machine registers, and how lanes move between them.
+
+Integer registers are unsigned, so that no lane can overflow; an operation that needs the sign casts. A value that
+fills less than 16 bytes has the low lanes of a 16-byte register, and the other lanes mean nothing.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from polyvec.ir.build import bitcast, const, convert
+from polyvec.ir.expr import Expr
+from polyvec.ir.types import I32, U64, Type
+from polyvec.machine.intrinsics import Instruction, instruction
+from polyvec.machine.targets import Machine
+from polyvec.plan.code import Code
+
+Source = tuple[Expr, int]  # A register and one of its lanes.
+
+
+class Wide(NamedTuple):
+    type: Type  # Of one lane.
+    parts: tuple[Expr, ...]
+    # While memory is unchanged, gives some of the lanes again, from a first lane on and with a load of their own.
+    reload: Callable[[int, int], Expr | None] | None = None
+
+
+def lane_type(type: Type) -> Type:
+    return type if type.kind == "float" else type.unsigned
+
+
+class Registers:
+    def __init__(self, machine: Machine, code: Code, width: int) -> None:
+        self.machine, self.code, self.width = machine, code, width
+
+    def lanes(self, type: Type) -> int:
+        """How many lanes of each register are in use."""
+        return min(self.width, self.machine.register_bytes // type.size)
+
+    def count(self, type: Type) -> int:
+        return self.width // self.lanes(type)
+
+    def register(self, type: Type, lanes: int | None = None) -> Type:
+        return lane_type(type).times(max(lanes or self.lanes(type), 16 // type.size))
+
+    def find(self, operation: str, type: Type, register_bytes: int | None = None) -> Instruction | None:
+        return instruction(self.machine, operation, type, register_bytes or self.register(type).bytes)
+
+    def call(self, found: Instruction, result: Type, *arguments: Expr) -> Expr:
+        immediates = (const(number, I32) for number in found.immediates)
+        return self.code.value(Expr("intrinsic", result, (*arguments, *immediates), found))
+
+    def op(self, name: str, *parts: Expr, type: Type | None = None) -> Expr:
+        return self.code.value(Expr(name, type or parts[0].type, parts))
+
+    def each(self, type: Type, operation: Callable[..., Expr], *operands: Wide) -> Wide:
+        parts = map(operation, *(operand.parts for operand in operands))
+        return Wide(type, tuple(bitcast(part, lane_type(type).times(part.type.bytes // type.size)) for part in parts))
+
+    def splat_register(self, scalar: Expr, register: Type) -> Expr:
+        return self.code.value(Expr("splat", register, (convert(scalar, register.element),)))
+
+    def splat(self, scalar: Expr) -> Wide:
+        return Wide(scalar.type, (self.splat_register(scalar, self.register(scalar.type)),) * self.count(scalar.type))
+
+    def build_register(self, scalars: Sequence[Expr], register: Type) -> Expr:
+        items = [convert(scalar, register.element) for scalar in scalars]
+        if len(set(items)) == 1 and len(items) == register.lanes:
+            return self.splat_register(items[0], register)
+        items += [const(0, register.element)] * (register.lanes - len(items))
+        return self.op("build", *map(self.code.value, items), type=register)
+
+    def build(self, scalars: Sequence[Expr]) -> Wide:
+        type, lanes = scalars[0].type, self.lanes(scalars[0].type)
+        groups = (scalars[at : at + lanes] for at in range(0, len(scalars), lanes))
+        return Wide(type, tuple(self.build_register(group, self.register(type)) for group in groups))
+
+    def constants(self, numbers: Sequence[int], register: Type) -> Expr:
+        return self.build_register([const(number, register.element) for number in numbers], register)
+
+    def extract(self, register: Expr, lane: int, type: Type) -> Expr:
+        return self.code.value(convert(self.code.value(Expr("lane", register.type.element, (register,), lane)), type))
+
+    def sources(self, value: Wide) -> list[Source]:
+        return [(part, lane) for part in value.parts for lane in range(self.lanes(value.type))]
+
+    def shuffle(self, x: Expr, y: Expr, indices: Sequence[int]) -> Expr:
+        if list(indices) == list(range(x.type.lanes)):
+            return x
+        return self.code.value(Expr("shuffle", x.type.times(len(indices)), (x, y), tuple(indices)))
+
+    def gathered(self, wanted: Sequence[Source | None], lanes: int) -> Expr:
+        """A register of `lanes` lanes that starts with the wanted ones. The registers are all of one type."""
+        wanted = [*wanted, *[None] * (lanes - len(wanted))]
+        registers = list(dict.fromkeys(source[0] for source in wanted if source))
+        size = registers[0].type.lanes
+        if len(registers) > 2:
+            return self._from_many(wanted, registers)
+        indices = [source and source[1] + size * registers.index(source[0]) for source in wanted]
+        return self.shuffle(registers[0], registers[-1], _filled(indices, size * len(registers)))
+
+    def _from_many(self, wanted: Sequence[Source | None], registers: list[Expr]) -> Expr:
+        size = registers[0].type.lanes
+        used = [source for source in dict.fromkeys(wanted) if source]
+        if len({lane for _, lane in used}) == len(used):  # Blend in place, then permute once.
+
+            def blend(x: Expr, y: Expr) -> Expr:
+                return self.shuffle(x, y, [lane + size * ((y, lane) in used) for lane in range(size)])
+
+            blended = reduce(blend, registers)
+            return self.gathered([source and (blended, source[1]) for source in wanted], len(wanted))
+        first = set(registers[: (len(registers) + 1) // 2])
+        sides = [[s if s and (s[0] in first) == side else None for s in wanted] for side in (True, False)]
+        x, y = (self.gathered(side, len(wanted)) for side in sides)
+        return self.shuffle(x, y, [lane + len(wanted) * bool(source) for lane, source in enumerate(sides[1])])
+
+    def arranged(self, type: Type, wanted: Sequence[Source | None]) -> Wide:
+        """Any number of lanes, in as many registers as they take."""
+        lanes, physical = self.lanes(type), self.register(type).lanes
+        return Wide(
+            type, tuple(self.gathered(wanted[at : at + lanes], physical) for at in range(0, len(wanted), lanes))
+        )
+
+    def interleaved(self, values: Sequence[Wide]) -> Wide:
+        """Lane 0 of each value, then lane 1 of each, and so on."""
+        type, count = values[0].type, len(values)
+        if count > 2 and count % 2 == 0:
+            return self.interleaved([self.interleaved(values[::2]), self.interleaved(values[1::2])])
+        lanes = self.lanes(type)
+        streams = list(map(self.sources, values))
+        if count % 2 and count > 1:  # Each register is permuted once, so that its lanes only need blending.
+            for number, value in enumerate(values):
+                places = [(lane * count + number) % lanes for lane in range(lanes)]
+                moved = [
+                    self.gathered([(part, places.index(p)) for p in range(lanes)], part.type.lanes)
+                    for part in value.parts
+                ]
+                streams[number] = [(part, place) for part in moved for place in places]
+        return self.arranged(type, [source for column in zip(*streams, strict=True) for source in column])
+
+    def raw(self, address: Expr, type: Type, lanes: int, name: str) -> Expr:
+        """Loads exactly `lanes` lanes."""
+        register, size = self.register(type, lanes), lanes * type.size
+        if size >= 16:
+            return self.code.value(Expr("load", register, (address,)), name)
+        word = self.code.value(Expr("load", Type("uint", size), (address,)))
+        return bitcast(self.build_register([word], self.register(U64 if size == 8 else Type("uint", 4), 1)), register)
+
+
+def _filled(indices: list[int | None], limit: int) -> list[int]:
+    """Gives unused lanes indices that continue the pattern of the used ones, which compilers match best."""
+    known = [(at, index) for at, index in enumerate(indices) if index is not None]
+    (first, start), (second, following) = known[0], known[min(1, len(known) - 1)]
+    step = (following - start) // (second - first) if second > first else 1
+    if any(index != start + step * (at - first) for at, index in known):
+        return [at % limit if index is None else index for at, index in enumerate(indices)]
+    return [(start + step * (at - first)) % limit for at in range(len(indices))]

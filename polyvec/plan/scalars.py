@@ -1,0 +1,145 @@
+"""Scalar code for one iteration: for invariants, for lanes that run one at a time, and for `omp simd` bodies."""
+
+from collections.abc import Callable, Hashable, Iterable
+
+from polyvec.ir.access import Access, access_of
+from polyvec.ir.build import FALSE, TRUE, Rewriter, const, remake, select, temporary, wrapping
+from polyvec.ir.expr import Expr, Search
+from polyvec.ir.logic import simplified
+from polyvec.ir.loop import Store
+from polyvec.ir.polynomial import COUNT, at_iteration
+from polyvec.ir.stmt import Assign, If, Write
+from polyvec.ir.types import BOOL
+from polyvec.plan.arithmetic import operation_meaning
+from polyvec.plan.code import Code
+from polyvec.plan.frame import Frame, name_of
+from polyvec.transform.counting import is_division
+
+
+def varying_in_lanes() -> Search:
+    """Every temporary that a plan's expressions mention has a value for each lane."""
+    return Search(
+        lambda n: n.op in ("load", "induction", "strided") or (n.op == "var" and n.data.serial != 0 and n is not COUNT)
+    )
+
+
+def invariant(code: Code, node: Expr, speculates: bool) -> Expr:
+    """Addresses stay whole, since only the user's own expression has the type that reaches a member."""
+    if node.op == "const":
+        return node
+    key = "invariant", node
+    if key not in code.known:
+        if node.op in ("var", "fetch", "object") or node.type.kind == "pointer":
+            whole = Rewriter(rule=wrapping)(node) if speculates else node
+            named = node.op == "fetch" and node.data
+            code.known[key] = code.fixed(
+                whole, name_of(Access(node, node, node.type, TRUE, named, False)) if named else "t"
+            )
+        else:
+            operation = remake(node, tuple(invariant(code, arg, speculates) for arg in node.args))
+            code.known[key] = code.fixed((speculates and wrapping(operation)) or operation)
+    found: Expr = code.known[key]
+    return found
+
+
+class Scalars:
+    """Evaluates expressions for the iteration `iteration`. `source` supplies values that it should not compute."""
+
+    def __init__(
+        self,
+        code: Code,
+        frame: Frame,
+        iteration: Expr,
+        source: Callable[[Expr], Expr | None] = lambda _: None,
+        assumed: Expr = TRUE,
+        branchy: bool = False,
+    ) -> None:
+        self.code, self.frame, self.iteration = code, frame, iteration
+        self._source, self._assumed, self._branchy = source, assumed, branchy
+        self._varies = varying_in_lanes()
+        self._costly = Search(lambda node: node.op == "call" or is_division(node) or node.op == "div")
+
+    def key(self, node: Expr) -> Hashable:
+        return "scalar", node, self.iteration
+
+    def bind(self, node: Expr, value: Expr) -> Expr:
+        self.code.known[self.key(node)] = value
+        return value
+
+    def __call__(self, node: Expr) -> Expr:
+        if node.type == BOOL and self._assumed is not TRUE:
+            node = simplified(node, self._assumed)
+        if not self._varies(node):
+            return invariant(self.code, node, self.frame.speculates)
+        found: Expr | None = self.code.known.get(self.key(node))
+        return found or self.bind(node, self._source(node) or self.computed(node))
+
+    def computed(self, node: Expr) -> Expr:
+        if node.op == "var":
+            return node
+        if node.op == "load":
+            return self.load(node)
+        if node.op == "operation":
+            return self(operation_meaning(node))
+        if node.op == "induction":
+            fixed = (invariant(self.code, arg, self.frame.speculates) for arg in node.args)
+            return self.code.value(at_iteration(Expr("induction", node.type, tuple(fixed), node.data), self.iteration))
+        if node.op == "select":
+            condition = self(node.args[0])
+            if condition.op == "const":
+                return self(node.args[1 if condition.data else 2])
+            if self._branchy and any(
+                self._costly(arm) and self.key(arm) not in self.code.known for arm in node.args[1:]
+            ):
+                return self.either(condition, node, lambda: self(node.args[1]), lambda: self(node.args[2]))
+        operation = remake(node, tuple(map(self, node.args)))
+        # Recurrences reorder integer sums, so a signed one may overflow where the original did not.
+        result = self.code.value((self.frame.speculates and wrapping(operation)) or operation)
+        return self.code.named(result, self.frame.loop.names.get(node))
+
+    def either(self, condition: Expr, like: Expr, then: Callable[[], Expr], otherwise: Callable[[], Expr]) -> Expr:
+        result = temporary("t", like.type)
+        arms = []
+        for arm in (then, otherwise):
+            with self.code.block() as block:
+                value = arm()
+                block.append(Assign(result, value))
+            arms.append(tuple(block))
+        self.code.emit(If(condition, *arms))
+        return result
+
+    def address(self, access: Access) -> Expr:
+        if access.regular:
+            return self.frame.strided(access, iteration=self.iteration)
+        return self.frame.address(access, self(access.address.args[1]), access.address.data[1])
+
+    def load(self, node: Expr, guard: Expr | None = None) -> Expr:
+        access = access_of(node)
+        guard, zero = guard or self(access.guard), const(0, node.type)
+
+        def read() -> Expr:
+            return self.code.value(Expr("load", node.type, (self.address(access),)), name_of(access))
+
+        if guard.op == "const":
+            return read() if guard is TRUE else zero
+        if self._branchy:
+            return self.either(guard, node, read, lambda: zero)
+        return self.code.value(select(guard, Expr("load", node.type, (self.address(access),)), zero), name_of(access))
+
+    def store(self, store: Store) -> None:
+        guard = self(store.guard)
+        if guard is FALSE:
+            return
+        if guard is TRUE or not self._branchy:
+            self(store.value)
+        with self.code.block() as block:
+            self.code.emit(Write(self.address(access_of(store)), self(store.value)))
+        self.code.body += block if guard is TRUE else [If(guard, tuple(block))]
+
+    def run(self, tasks: Iterable[object]) -> None:
+        """Performs the loads and stores among the tasks."""
+        for task in tasks:
+            if isinstance(task, Expr):
+                self.bind(task, self.load(task))
+            elif isinstance(task, Store):
+                self.store(task)

@@ -1,0 +1,183 @@
+"""Lowers a schedule to a loop of explicit vector code."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from polyvec.ir.access import accesses
+from polyvec.ir.build import TRUE, add, all_of, any_of, const, not_
+from polyvec.ir.expr import Expr, walk
+from polyvec.ir.logic import atoms, simplified
+from polyvec.ir.loop import Carried, Exit, Store
+from polyvec.ir.polynomial import COUNT, ITERATION
+from polyvec.ir.source import Refusal
+from polyvec.ir.stmt import Assign, Break, If, Stmt
+from polyvec.ir.types import U64
+from polyvec.machine.targets import Machine
+from polyvec.plan.branches import Branching, group_odds
+from polyvec.plan.carrying import Accumulation, Delay, Scanning, Updates, run_serially
+from polyvec.plan.code import Code
+from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted
+from polyvec.plan.lanes import Lanes
+from polyvec.plan.memory import Memory, for_each_lane
+from polyvec.plan.packed import BUFFERED, Compaction, advanced, expansion
+from polyvec.plan.scalars import Scalars
+from polyvec.transform.recurrences import Cursor, Reduction, Scan
+from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, interleave_key, site_of, tasks_of
+
+
+def widen(schedule: Schedule, frame: Frame, machine: Machine, width: int, branching: Branching, code: Code) -> LaneLoop:
+    return _Group(schedule, frame, machine, width, branching, code).lowered()
+
+
+def batches(steps: Sequence[Step]) -> list[list[Step]]:
+    """Steps that are lowered together: an interleave group, or exits that share one test."""
+
+    def key(step: Step) -> object:
+        return "exit" if isinstance(step, Exit) else interleave_key(step) or step
+
+    return [list(batch) for _, batch in groupby(steps, key)]
+
+
+def _runs_backward(schedule: Schedule) -> bool:
+    """If most accesses descend and no recipe cares for the lanes' order, lanes are in the order of memory."""
+    every = accesses(schedule.loop)
+    plain = all(isinstance(s, Expr | Store) or (isinstance(s, Reduction) and s.op) for s in schedule.steps)
+    distinct = all(access.regular and abs(access.stride) >= access.type.size for access in every if access.writes)
+    return plain and distinct and sum(a.stride < 0 for a in every) > sum(a.stride > 0 for a in every)
+
+
+class _Group:
+    def __init__(
+        self, schedule: Schedule, frame: Frame, machine: Machine, width: int, branching: Branching, code: Code
+    ) -> None:
+        self.schedule, self.loop, self.branching, self.code = schedule, schedule.loop, branching, code
+        self.lanes = lanes = Lanes(machine, code, frame, width, _runs_backward(schedule))
+        self.memory = Memory(lanes, branching.tests_masks)
+        self.recipes: dict[Step, Delay | Accumulation | Scanning] = {}
+        self.compactions: dict[Step, Compaction] = {}
+        for step in schedule.steps:
+            match step:
+                case Carried():
+                    self.recipes[step] = Delay(lanes, step)
+                case Reduction():
+                    self.recipes[step] = Accumulation(lanes, step, condense=not branching.fixes_up)
+                case Scan():
+                    self.recipes[step] = Scanning(lanes, step)
+                case Store(address=Expr("packed")):
+                    self.compactions[step] = Compaction(lanes, step)
+
+    def lowered(self) -> LaneLoop:
+        code, lanes = self.code, self.lanes
+        self._run(batches(self.schedule.steps), self.branching.tests, [])
+        for registers, increment in lanes.steps.values():
+            code.body += [
+                Assign(part, add(part, step)) for part, step in zip(registers.parts, increment.parts, strict=True)
+            ]
+        code.emit(Assign(ITERATION, add(ITERATION, const(lanes.width, U64))))
+        code.body += [
+            compaction.flush_from(BUFFERED, lanes.width / BUFFERED / 2) for compaction in self.compactions.values()
+        ]
+        after: list[Stmt] = [compaction.flush_from(1, 1) for compaction in self.compactions.values()]
+        for recipe in self.recipes.values():
+            ending = Code()
+            recipe.finish(lanes.narrower(lanes.width, ending))
+            after += ending.before + ending.body
+        return counted(lanes.width, code.before, code.body, after)
+
+    def _run(self, pending: list[list[Step]], tests: Sequence[Expr], updates: Updates) -> None:
+        updates = list(updates)
+        for at, batch in enumerate(pending):
+            tests = [test for test in tests if self.lanes.condition(test).op != "const"]
+            if test := next((test for test in tests if self._is_due(test, pending[at:])), None):
+                self._fork(test, pending[at:], [other for other in tests if other is not test], updates)
+                return
+            updates += self._lower(batch, last_exit=not any(isinstance(later[0], Exit) for later in pending[at + 1 :]))
+        if self.branching.fixes_up and tests:
+            raise Refusal("the condition is not known before the first store")
+        self.code.assign_together(updates)
+
+    def _is_due(self, test: Expr, pending: list[list[Step]]) -> bool:
+        """Whether the test can be made now, and the next step would gain from it."""
+        varies = self.lanes.varies
+        leaves = (
+            node for node in walk([test], lambda node: node.op != "load") if node.op in ("load", "var") and varies(node)
+        )
+        if not all(map(self.lanes.has, leaves)):
+            return False
+        if self.branching.fixes_up:
+            stored = len(self.loop.stores) > sum(isinstance(step, Store) for batch in pending for step in batch)
+            return not stored and not any(isinstance(batch[0], Exit) for batch in pending)
+        tested = set(atoms([test]))
+        inputs = (e for step in pending[0] for task in tasks_of(step) for e in inputs_of(task))
+        return not tested.isdisjoint(walk(inputs))
+
+    def _fork(self, test: Expr, pending: list[list[Step]], others: Sequence[Expr], updates: Updates) -> None:
+        lanes, code = self.lanes, self.code
+        agree, assumed, memory = lanes.uniformly(lanes.condition(test), True), lanes.assumed, code.memory
+        lanes.assumed = all_of(assumed, test)
+        with code.block() as coherent:
+            self._run(pending, [], updates)
+        code.memory = memory
+        with code.block() as divergent:
+            if self.branching.fixes_up:
+                self._fix_up(test, pending, updates)
+            else:
+                lanes.assumed = assumed
+                self._run(pending, others, updates)
+        lanes.assumed = assumed
+        odds = group_odds(self.loop, test, lanes.width)
+        code.emit(If(agree, tuple(coherent), tuple(divergent), odds.all, misses=odds.misses(odds.all)))
+
+    def _fix_up(self, common: Expr, pending: list[list[Step]], updates: Updates) -> None:
+        lanes, loop = self.lanes, self.loop
+        lanes.active = common
+        self._run(pending, [], updates)
+        lanes.active = lanes.assumed = TRUE
+
+        def rare_iteration(lane: Expr) -> None:
+            iteration = add(ITERATION, lanes.offset_of(lane))
+            scalars = Scalars(self.code, lanes.frame, iteration, assumed=not_(common), branchy=True)
+            scalars.run(sorted([*loop.loads(), *loop.stores], key=lambda task: site_of(task).order))
+            self.code.assign_together([(carried.variable, scalars(carried.value)) for carried in loop.carried])
+
+        odds = group_odds(loop, common, lanes.width)
+        for_each_lane(
+            lanes, not_(common), max(1, lanes.width * (1 - odds.lane) / max(1 - odds.all, 1e-9)), rare_iteration
+        )
+
+    def _lower(self, batch: list[Step], last_exit: bool) -> Updates:
+        lanes, step = self.lanes, batch[0]
+        if step in self.recipes:
+            return self.recipes[step].step(lanes)
+        if step in self.compactions:
+            return [(self.compactions[step].filled, self.compactions[step].collect(lanes))]
+        match step:
+            case Expr(args=(Expr("packed"), _)):
+                lanes.bind(step, expansion(lanes, step))
+            case Expr():
+                self.memory.load([load for load in batch if isinstance(load, Expr)])
+            case Store():
+                self.memory.store([store for store in batch if isinstance(store, Store)])
+            case Exit():
+                self._exit(any_of(*(leaving.condition for leaving in batch if isinstance(leaving, Exit))), last_exit)
+            case Serial():
+                return run_serially(lanes, step)
+            case Cursor():
+                return [(step.carried[0].variable, advanced(lanes, step.carried[0].variable, step.inputs))]
+        return []
+
+    def _exit(self, condition: Expr, last: bool) -> None:
+        lanes, code = self.lanes, self.code
+        condition = simplified(condition, lanes.assumed)
+        stays = lanes.uniformly(condition, False)
+        with code.block() as leaving:
+            wait = lanes.width
+            if last and not self.loop.stores and not self.loop.carried and lanes.varies(condition):
+                # A search has nothing to redo, so the original starts at the very iteration that ends it.
+                first = Expr("call", U64, (lanes.masks.bits(lanes.mask(condition)),), "ctzl")
+                code.emit(Assign(ITERATION, add(ITERATION, first)))
+                code.emit(Assign(COUNT, ITERATION))
+                wait = 1
+            code.emit(Assign(WAIT, const(wait, U64)))
+            code.emit(Break())
+        code.emit(If(not_(stays), tuple(leaving), (), 0, misses=0))

@@ -1,0 +1,1 @@
+"""IR to IR. Each file is one pass, with one public function."""

@@ -1,0 +1,129 @@
+"""Takes memory at a fixed address out of the loop: it is read once before, and written once after."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from polyvec.ir.access import Access, accesses, base_of, origin_and_offset
+from polyvec.ir.build import FALSE, TRUE, Rewriter, any_of, binary, compare, const, convert, not_, select, temporary
+from polyvec.ir.expr import Expr
+from polyvec.ir.logic import assuming, implies
+from polyvec.ir.loop import Assumption, Carried, Loop, Result
+from polyvec.ir.polynomial import Expander
+from polyvec.ir.source import Refusal
+from polyvec.ir.types import U64
+
+PAGE = 4096
+
+
+def promote_cells(loop: Loop) -> Loop:
+    """Repeats, since a pointer that is read once makes further addresses fixed."""
+    while True:
+        varies = loop.varying()
+        expander = Expander(varies)
+        cells: dict[tuple[Expr, int], list[Access]] = defaultdict(list)
+        for access in accesses(loop):
+            if not varies(access.address):
+                cells[origin_and_offset(access.address, expander.exact(access.address))].append(access)
+        before = loop
+        # Cells that are only read go first and together; each written one changes the others' expressions.
+        fetches: dict[Expr, Expr] = {}
+        for place, group in sorted(cells.items(), key=lambda item: not _is_certain(item[1])):
+            if not any(access.writes for access in group) and (safe := _made_safe(loop, place, group)):
+                loop = safe
+                first = {access.type: access for access in reversed(group)}
+                fetches |= {a.node: _fetch(first[a.type]) for a in group if isinstance(a.node, Expr)}
+        if fetches:
+            loop = loop.rewritten(fetches)
+            continue
+        for place, group in cells.items():
+            if len({access.type for access in group}) == 1 and (safe := _made_safe(loop, place, group)):
+                loop = _carried_in_register(safe, group)
+                break
+        if loop is before:
+            return loop
+
+
+def _is_certain(group: list[Access]) -> bool:
+    return implies(TRUE, any_of(*(access.guard for access in group)))
+
+
+def _fetch(access: Access) -> Expr:
+    return Expr("fetch", access.type, (access.address,), access.site)
+
+
+def _made_safe(loop: Loop, place: tuple[Expr, int], group: list[Access]) -> Loop | None:
+    """The loop with the cell recorded, if reading it before the first iteration cannot fault."""
+    origin, offset = place
+    address = Expr("strided", group[0].address.type, (origin,), (offset, 0))
+    widest = max(group, key=lambda access: access.type.size)
+    written = any(access.writes for access in group)
+    cell = replace(
+        widest, address=address, writes=written, site=group[0].site, guard=TRUE if _is_certain(group) else FALSE
+    )
+    loop = replace(loop, cells=(*loop.cells, cell))
+    return loop if cell.guard is TRUE or all(a.writes for a in group) else _if_reachable(loop, cell)
+
+
+def _if_reachable(loop: Loop, cell: Access) -> Loop | None:
+    """A cell is readable in a named object, or in a struct of which another member is surely accessed."""
+    base, end = base_of(cell.origin), cell.offset + cell.type.size
+    if base.op == "object" and _is_whole(cell.origin) and cell.offset >= 0 and end <= (base.data.size or 0):
+        return loop
+    sure = [
+        c for c in loop.cells if c.origin is cell.origin and c.guard is TRUE and c.site.order < loop.first_uncertain
+    ]
+    if not sure or not cell.is_member:
+        return None
+    known = max(other.offset for other in sure)
+    if end <= known + 1:
+        return loop
+    # A struct can be allocated short of its last members.
+    page = [
+        binary("div", binary("add", convert(cell.origin, U64), const(at, U64)), const(PAGE, U64))
+        for at in (known, end - 1)
+    ]
+    return replace(loop, assumptions=(*loop.assumptions, Assumption(compare("eq", *page))))
+
+
+def _is_whole(origin: Expr) -> bool:
+    return origin.op == "object" or (origin.op in ("convert", "decay") and _is_whole(origin.args[0]))
+
+
+def require_readable_cells(loop: Loop) -> Loop:
+    """Once it is known which exits depend on data: a cell that follows one may never have been touched."""
+    for cell in loop.cells:
+        if cell.site.order > loop.first_uncertain:
+            reachable = _if_reachable(loop, cell)
+            if reachable is None:
+                raise Refusal(f"{cell.site.text} may not exist if the loop ends early", cell.site.position)
+            loop = reachable
+    return loop
+
+
+def _carried_in_register(loop: Loop, group: list[Access]) -> Loop:
+    first = group[0]
+    name = "".join(
+        c for c in first.site.text.replace("->", ".").split(".")[-1].split("[")[0] if c.isalnum() or c == "_"
+    )
+    variable = value = temporary(name or "cell", first.type)
+    new = Rewriter()
+    written = FALSE
+    for access in group:
+        if isinstance(access.node, Expr):
+            new.done[access.node] = assuming(value, new(access.guard))
+        else:
+            guard = new(access.guard)
+            stored = new(access.node.value)
+            value = select(guard, stored, assuming(value, not_(guard)))
+            written, last = any_of(written, guard), access.site
+    initial = _fetch(first) if not all(access.writes for access in group) else const(0, first.type)
+    carried = [Carried(variable, value, (initial,), last)]
+    guard = TRUE
+    if not implies(TRUE, written):
+        flag = temporary("stored", first.type.unsigned)
+        carried.append(Carried(flag, binary("or", flag, convert(written, flag.type)), (const(0, flag.type),), last))
+        guard = compare("ne", flag, const(0, flag.type))
+    removed = {access.node for access in group}
+    loop = replace(loop, stores=tuple(store for store in loop.stores if store not in removed)).rewritten(new.done)
+    result = Result(first.address, variable, guard, to_memory=True)
+    return replace(loop, carried=(*loop.carried, *carried), results=(*loop.results, result))

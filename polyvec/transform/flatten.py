@@ -1,0 +1,260 @@
+"""Turns structured code into one flat iteration, by executing it symbolically along all paths at once."""
+
+from dataclasses import dataclass, replace
+from itertools import count
+
+from polyvec.ir.access import base_of
+from polyvec.ir.build import (
+    FALSE,
+    TRUE,
+    Rewriter,
+    all_of,
+    any_of,
+    binary,
+    bitcast,
+    const,
+    not_,
+    select,
+    temporary,
+)
+from polyvec.ir.expr import Expr, Variable, uses
+from polyvec.ir.logic import assuming, atoms, both, implies, simplified, terms
+from polyvec.ir.loop import Carried, Exit, Loop, Region, Result, Store
+from polyvec.ir.polynomial import Expander, Polynomial
+from polyvec.ir.source import Refusal, Site
+from polyvec.ir.stmt import Assign, Block, ExitKind, Goto, If, Label, Leave, While, Write, statements
+from polyvec.ir.types import Type
+
+MAX_UNROLLED_TRIPS = 32
+MAX_REFERENCES = 256
+
+
+def flatten(region: Region) -> Loop:
+    return _Execution(region).run()
+
+
+@dataclass
+class _Path:
+    guard: Expr
+    values: dict[Expr, Expr]
+    memory: int  # Changes with each store on the path.
+
+    def under(self, condition: Expr) -> "_Path | None":
+        guard = both(self.guard, condition)
+        return None if guard is FALSE else _Path(guard, dict(self.values), self.memory)
+
+
+class _Execution:
+    def __init__(self, region: Region) -> None:
+        self.region = region
+        self.stores: list[Store] = []
+        self.exits: list[Exit] = []
+        self.names: dict[Expr, str] = {}
+        self.odds: dict[Expr, float] = {}
+        self.tests: dict[Expr, Site] = {}
+        self.assigned_at: dict[Expr, Site] = {}
+        self.jumps: dict[str, list[tuple[_Path, Site]]] = {}
+        self.loads: dict[tuple[Expr, Type, int], list[Expr]] = {}
+        self.slots: dict[Expr, dict[int, Type]] = {}
+        self.clock = count(1)
+        self.statement = (-1, 0)  # The last number in the source, and the number of its execution.
+
+    def run(self) -> Loop:
+        changed = (s.target for s in statements(self.region.body) if isinstance(s, Assign))
+        current = {v: temporary(v.data.name, v.type) for v in dict.fromkeys(changed) if not v.data.serial}
+        end = self._block(self.region.body, _Path(TRUE, dict(current), 0))
+        for pending in list(self.jumps.values()):
+            for path, site in pending:
+                self._leave(path, site, "it jumps into code that cannot be modelled", "opaque")
+        if end is None:
+            opaque = next((leaving for leaving in self.exits[::-1] if leaving.kind == "opaque"), None)
+            raise Refusal(opaque.reason, opaque.site.position) if opaque else Refusal("it never runs a second time")
+        unchanged = {now: v for v, now in current.items() if end.values[v] is now}
+        carried = tuple(
+            Carried(now, end.values[v], (v,), self.assigned_at[v]) for v, now in current.items() if now not in unchanged
+        )
+        loop = Loop(self.region, tuple(self.stores), tuple(self.exits), carried)
+        loop = replace(loop, names=self.names, odds=self.odds, tests=self.tests).rewritten(unchanged)
+        loop = _given_no_exit(loop)
+        needed = (
+            c for c in loop.carried if c.initial[0] not in self.region.dead_after or _feeds_itself_or_others(loop, c)
+        )
+        return replace(loop, results=tuple(Result(c.initial[0], c.variable, TRUE) for c in needed)).without_unused()
+
+    def _stamp(self, site: Site) -> Site:
+        if site.statement != self.statement[0]:
+            self.statement = site.statement, self.statement[1] + 1
+        return replace(site, statement=self.statement[1], order=next(self.clock))
+
+    def _block(self, block: Block, path: _Path | None) -> _Path | None:
+        for statement in block:
+            match statement:
+                case Label(name):
+                    for other, _ in reversed(self.jumps.pop(name, [])):
+                        path = self._merged(other, path)
+                case If():
+                    path = self._if(statement, path)
+                case _ if path is None:
+                    pass
+                case Assign(target, value, site):
+                    self._assign(path, target, self._value(value, path), site)
+                case Write(address, value, site):
+                    assert site
+                    self._write(path, self._value(address, path), self._value(value, path), site)
+                case While():
+                    path = self._unrolled(statement, path)
+                case Goto(label, site):
+                    self.jumps.setdefault(label, []).append((path, site))
+                    path = None
+                case Leave(site, reason, kind):
+                    self._leave(path, site, reason, kind)
+                    path = None
+        return path
+
+    def _leave(self, path: _Path, site: Site, reason: str, kind: ExitKind) -> None:
+        self.exits.append(Exit(path.guard, self._stamp(site), kind, reason))
+
+    def _assign(self, path: _Path, target: Expr, value: Expr, site: Site | None) -> None:
+        path.values[target] = value
+        if site:
+            self.assigned_at[target] = self._stamp(site)
+            self.names.setdefault(value, target.data.name)
+
+    def _if(self, statement: If, path: _Path | None) -> _Path | None:
+        if path is None:  # A jump may still land inside.
+            return self._merged(self._block(statement.then, None), self._block(statement.otherwise, None))
+        condition = simplified(self._value(statement.condition, path), path.guard)
+        if statement.site:
+            for test in atoms([condition]):
+                self.tests.setdefault(test, statement.site)
+        if statement.probability is not None:
+            self.odds[condition] = statement.probability
+        waiting = {label: list(paths) for label, paths in self.jumps.items()}
+        then = self._block(statement.then, path.under(condition))
+        otherwise = self._block(statement.otherwise, path.under(not_(condition)))
+        if self.jumps != waiting:
+            return self._merged(then, otherwise)
+        # Paths that left the loop do not count, since generated code never takes them.
+        joined = self._merged(then, otherwise, condition)
+        return joined and replace(joined, guard=path.guard)
+
+    def _merged(self, first: _Path | None, second: _Path | None, condition: Expr | None = None) -> _Path | None:
+        if first is None or second is None:
+            return first or second
+        guard = any_of(first.guard, second.guard)
+        if condition is None:
+            condition = simplified(first.guard, guard)
+            tests = set(atoms([guard]))
+            stays = [not_(e.condition) for e in self.exits if tests.issuperset(atoms([e.condition]))]
+            guard = simplified(guard, all_of(*stays))
+        values = first.values | second.values
+        for variable, value in first.values.items():
+            if values[variable] is not value:
+                values[variable] = select(condition, value, values[variable])
+        return _Path(guard, values, first.memory if first.memory == second.memory else next(self.clock))
+
+    def _unrolled(self, loop: While, entry: _Path) -> _Path | None:
+        assert loop.site
+        stores, exits = len(self.stores), len(self.exits)
+        waiting = {label: list(paths) for label, paths in self.jumps.items()}
+        path = entry.under(TRUE)
+        for _ in range(MAX_UNROLLED_TRIPS + 1):
+            goes_on = self._value(loop.condition, path) if path else FALSE
+            if goes_on is FALSE:
+                return path
+            if goes_on is not TRUE or len(self.stores) + len(self.loads) > MAX_REFERENCES:
+                break
+            path = self._block(loop.body, path)
+        del self.stores[stores:], self.exits[exits:]
+        self.jumps = waiting
+        self.loads.clear()
+        self._leave(entry, loop.site, "it contains another loop", "opaque")
+        return None
+
+    def _value(self, node: Expr, path: _Path) -> Expr:
+        def evaluated(part: Expr) -> Expr | None:
+            if part.op == "var" and (part.data.serial or part in path.values):
+                return self._variable(part, path)
+            if part.op == "load":
+                return self._load(path, part)
+            return _harmless(part, path.guard)
+
+        return Rewriter(rule=evaluated)(node)
+
+    @staticmethod
+    def _variable(variable: Expr, path: _Path) -> Expr:
+        return assuming(path.values.get(variable) or const(0, variable.type), path.guard)
+
+    def _slot(self, address: Expr, type: Type) -> Expr | None:
+        """The variable that stands for a place in an object that is private to the iteration."""
+        base = base_of(address)
+        if base.op != "object" or not base.data.serial:
+            return None
+        offset = (Expander(lambda _: False).exact(address) - Polynomial.of(base)).number
+        slots = self.slots.setdefault(base, {})
+        if offset is None or any(
+            at < offset + type.size and offset < at + other.size and (at, other.size) != (offset, type.size)
+            for at, other in slots.items()
+        ):
+            raise Refusal(f"it indexes the local '{base.data.name}' by a variable, or in pieces of different sizes")
+        return Expr("var", slots.setdefault(offset, type), (), Variable(f"{base.data.name}+{offset}", base.data.serial))
+
+    def _load(self, path: _Path, load: Expr) -> Expr:
+        address = load.args[0]
+        if slot := self._slot(address, load.type):
+            return bitcast(self._variable(slot, path), load.type)
+        earlier = self.loads.setdefault((address, load.type, path.memory), [])
+        found = next((other for other in earlier if implies(path.guard, other.args[1])), None)
+        if found is None:
+            found = Expr("load", load.type, (address, path.guard), self._stamp(load.data))
+            earlier.append(found)
+            if len(self.stores) + len(self.loads) > 2 * MAX_REFERENCES:
+                raise Refusal(f"it has more than {2 * MAX_REFERENCES} memory references")
+        return found
+
+    def _write(self, path: _Path, address: Expr, value: Expr, site: Site) -> None:
+        if slot := self._slot(address, value.type):
+            path.values[slot] = bitcast(value, slot.type)
+        else:
+            self.stores.append(Store(address, value, path.guard, self._stamp(site)))
+            path.memory = next(self.clock)
+
+
+def _harmless(node: Expr, guard: Expr) -> Expr | None:
+    """The operation in a form that is defined also where the guard is false."""
+    if guard is TRUE or not node.type.is_integer or len(node.args) != 2:
+        return None
+    x, y = node.args
+    if node.op in ("div", "mod") and (y.op != "const" or y.data in (0, -1)):
+        return binary(node.op, x, select(guard, y, const(1, y.type)), node.data)
+    if node.op in ("shl", "shr") and (y.op != "const" or y.data not in range(node.type.bits)):
+        return binary(node.op, x, binary("and", y, const(node.type.bits - 1, y.type)))
+    return None
+
+
+def _given_no_exit(loop: Loop) -> Loop:
+    """Splits exits into single tests. Each may assume that those before it failed, and the rest that all did."""
+    known: dict[Expr, Expr] = {}
+    exits = []
+    for leaving in loop.exits:
+        for term in terms(leaving.condition, "or"):
+            condition = simplified(Rewriter(known)(term))
+            if condition is TRUE:
+                raise Refusal(leaving.reason or "it never runs a second time", leaving.site.position)
+            if condition is not FALSE:
+                exits.append(replace(leaving, condition=condition))
+                for form in (term, condition):
+                    known.update({form.args[0]: TRUE} if form.op == "not" else {form: FALSE})
+    rest = loop.rewritten(known)
+    same = loop.rewritten()
+    return replace(rest, exits=tuple(exits), tests={**same.tests, **rest.tests}, odds={**same.odds, **rest.odds})
+
+
+def _feeds_itself_or_others(loop: Loop, carried: Carried) -> bool:
+    def computes_with(value: Expr) -> bool:
+        if value.op == "select":
+            return reads(value.args[0]) or any(map(computes_with, value.args[1:]))
+        return value is not carried.variable and reads(value)
+
+    reads = uses(carried.variable)
+    return loop.is_read(carried) or computes_with(carried.value)

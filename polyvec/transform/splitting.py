@@ -1,0 +1,92 @@
+"""WCCV's boolean-step conditions: splits the range where they change, so that no piece tests them."""
+
+import math
+from dataclasses import replace
+
+from polyvec.ir.build import FALSE, TRUE, Rewriter, all_of, compare, const, not_, wrapping
+from polyvec.ir.expr import Expr, walk
+from polyvec.ir.loop import Assumption, Loop
+from polyvec.ir.polynomial import Expander
+from polyvec.ir.types import BOOL
+from polyvec.transform.counting import is_division, iterations_until, no_wrap_limits
+
+MAX_PIECES = 6
+
+
+def step_conditions(loop: Loop) -> list[Expr]:
+    """The tests that change value at most once, or hold in one iteration only."""
+    varies = loop.varying()
+    tests = (node for node in walk(loop.roots()) if node.type == BOOL and node.op in ("lt", "le", "eq"))
+    return [test for test in tests if varies(test) and _piece(loop, test, False, probing=True)]
+
+
+def split_range(loop: Loop) -> list[Loop] | None:
+    """Pieces, each with limits that say when it applies. A single iteration is no piece: the original runs it."""
+    pending, pieces = [loop], []
+    while pending:
+        piece = pending.pop()
+        tests = step_conditions(piece)
+        if not tests:
+            pieces.append(piece)
+            continue
+        outcomes = (False,) if tests[0].op == "eq" else (False, True)
+        pending += filter(None, (_piece(piece, tests[0], outcome) for outcome in outcomes))
+        if len(pieces) + len(pending) > MAX_PIECES:
+            return None
+    return None if pieces and pieces[0] is loop else pieces
+
+
+def _piece(loop: Loop, test: Expr, outcome: bool, probing: bool = False) -> Loop | None:
+    if any(map(is_division, walk([test]))):
+        return None
+    expander, safe = Expander(loop.varying()), Rewriter(rule=wrapping)
+    holds = test if outcome else not_(test)
+    if limit := iterations_until(not_(holds), expander):
+        limits, assumptions, stretches = (
+            [limit._replace(condition=safe(limit.condition), count=safe(limit.count))],
+            [],
+            (),
+        )
+    elif test.op != "eq" and (needs := _monotonic_if(test, expander)) is not None:
+        limits, assumptions, stretches = (
+            [],
+            [Assumption(safe(need)) for need in needs if need is not TRUE],
+            (safe(holds),),
+        )
+    else:
+        return None
+    if probing:
+        return loop
+    limits = [limit._replace(passing=True) for limit in limits] + no_wrap_limits(expander)
+    piece = loop.rewritten({test: TRUE if outcome else FALSE}).without_unused()
+    return replace(
+        piece,
+        limits=(*loop.limits, *limits),
+        assumptions=(*loop.assumptions, *assumptions),
+        stretches=(*loop.stretches, *stretches),
+    )
+
+
+def _monotonic_if(test: Expr, expander: Expander) -> list[Expr] | None:
+    """What it takes for a floating comparison to change only once. Rounding never reverses an order."""
+    moving = [side for side in test.args if expander.varies(side)]
+    if len(moving) != 1 or moving[0].type.kind != "float":
+        return None
+    node, needs = moving[0], []
+    while node.type.kind == "float":
+        fixed = [arg for arg in node.args if not expander.varies(arg)]
+        if node.op not in ("add", "sub", "mul", "div", "neg", "convert") or len(node.args) - len(fixed) != 1:
+            return None
+        if node.op == "div" and fixed[0] is node.args[0]:
+            return None
+        for value in fixed:  # With these, no step makes a NaN.
+            size = const(abs(value.data), value.type) if value.op == "const" else Expr("abs", value.type, (value,))
+            nonzero = compare("gt", size, const(0, value.type)) if node.op in ("mul", "div") else TRUE
+            needs.append(all_of(compare("lt", size, const(math.inf, value.type)), nonzero))
+        node = next(arg for arg in node.args if expander.varies(arg))
+    line = expander.exact(node).line(expander.varies) if node.type.is_integer else None
+    if line is None or not line[1].number:
+        return None
+    if node.type.size < 8 and node.op != "induction":
+        expander.unwrapped[node] = line[0], line[1].number
+    return needs if node.type.size < 8 or node.op == "induction" else None
