@@ -22,7 +22,7 @@ def conditions(loop: Loop, plan: Plan) -> Iterator[tuple[Site, str, str]]:
         for test in atoms(candidate.branching.tests)
     }
     for test, site in loop.tests.items():
-        if test not in used:
+        if test not in used or test.op == "const":
             continue
         strategy = _STRATEGIES[strategies.get(site, "masked")]
         if test in steps and plan.splits:

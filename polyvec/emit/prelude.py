@@ -1,6 +1,7 @@
 """The types and macros that generated code uses, written once in front of the first rewritten function."""
 
 from dataclasses import dataclass, field
+from textwrap import wrap
 
 from polyvec.ir.types import C_NAMES, Type
 from polyvec.machine.targets import Machine
@@ -22,12 +23,9 @@ _MACROS: dict[str, str | tuple[str, str]] = {
     "OFFSET": ("(s, m) ((long)__builtin_offsetof(__typeof__(s), m))", "(s, m) ((char *)&(s).m - (char *)&(s))"),
     "QUOTE": "(x) #x",
     "EXPANDS": ("(x, text) (__builtin_strcmp(@QUOTE(x), text) == 0)", "(x, text) ((strcmp)(@QUOTE(x), text) == 0)"),
-    "BEGIN": (
-        ' _Pragma("GCC diagnostic push")'
-        + "".join(f' \\\n    @IGNORE(GCC diagnostic ignored "-W{w}")' for w in _SILENCED),
-        "",
-    ),
-    "IGNORE": "(x) _Pragma(#x)",
+    "BEGIN": (" \\\n    ".join([' _Pragma("GCC diagnostic push")', *wrap(" ".join(f'@QUIET("-W{w}")' for w in _SILENCED), 110, break_on_hyphens=False)]), ""),
+    "QUIET": "(warning) @PRAGMA(GCC diagnostic ignored warning)",
+    "PRAGMA": "(x) _Pragma(#x)",
     "END": (' _Pragma("GCC diagnostic pop")', ""),
     "MIN": "(x, y) ((x) < (y) ? (x) : (y))",
     "MAX": "(x, y) ((x) > (y) ? (x) : (y))",
@@ -43,7 +41,7 @@ _MACROS: dict[str, str | tuple[str, str]] = {
     "OPAQUE": '(address) __extension__ ({ void *@p = address; __asm__("" : "+r"(@p)); @p; })',
     **{f"ALL{lanes}": f"(T, x) (__extension__ (T){{{', '.join('x' * lanes)}}})" for lanes in (2, 4, 8, 16, 32, 64)},
 }
-_NEEDS = {"EXPANDS": "QUOTE", "BEGIN": "IGNORE"}
+_NEEDS = {"EXPANDS": ["QUOTE"], "BEGIN": ["QUIET", "PRAGMA"]}
 _SANITIZERS = """\
 #if defined __SANITIZE_ADDRESS__ || defined __SANITIZE_THREAD__ || defined __SANITIZE_HWADDRESS__
 #define @SANITIZED
@@ -71,7 +69,7 @@ class Prelude:
     tests_sanitizers: bool = False
 
     def macro(self, name: str) -> str:
-        self.macros |= {name, _NEEDS.get(name, name)}
+        self.macros |= {name, *_NEEDS.get(name, ())}
         return self.prefix.upper() + name
 
     def type_name(self, type: Type, in_memory: bool = False) -> str:

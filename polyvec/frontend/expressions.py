@@ -267,7 +267,9 @@ class Expressions(Places, ABC):
         if goes_on.op == "const" and not code:
             return Value(convert(select(goes_on, result, decided), INT.scalar), INT)
         flag = temporary("t", BOOL)
-        self.branch(goes_on, node.left, [*code, Assign(flag, result)], [Assign(flag, decided)])
+        with self.block() as naming:  # Tells later passes where the second test is written.
+            self.branch(result, node.right, [])
+        self.branch(goes_on, node.left, [*code, *naming, Assign(flag, result)], [Assign(flag, decided)])
         return Value(convert(flag, INT.scalar), INT)
 
     def _conditional(self, node: c_ast.TernaryOp) -> Value:

@@ -273,7 +273,7 @@ def _handed_back(frame: Frame, safe: Rewriter) -> Iterator[Stmt]:
         else:
             writes.append(Assign(result.target, value))
     yield from writes
-    yield If(compare("eq", WAIT, _number(0)), (Assign(WAIT, sub(COUNT, ITERATION)),))
+    yield Assign(WAIT, select(compare("eq", WAIT, _number(0)), sub(COUNT, ITERATION), WAIT))
     yield If(compare("ge", ITERATION, _number(WORTHWHILE_TURN)), (Assign(PAUSE, _number(0)),))
 
 

@@ -58,7 +58,8 @@ class Registers:
         return Wide(type, tuple(bitcast(part, lane_type(type).times(part.type.bytes // type.size)) for part in parts))
 
     def splat_register(self, scalar: Expr, register: Type) -> Expr:
-        return self.code.value(Expr("splat", register, (convert(scalar, register.element),)))
+        name = scalar.data.name if scalar.op == "var" and scalar.data.name.isidentifier() else "constant"
+        return self.code.value(Expr("splat", register, (convert(scalar, register.element),)), name)
 
     def splat(self, scalar: Expr) -> Wide:
         return Wide(scalar.type, (self.splat_register(scalar, self.register(scalar.type)),) * self.count(scalar.type))

@@ -60,7 +60,7 @@ def _undisturbed(span: Dependence, found: Dependences) -> list[Apart]:
     needing = first if last.writes else last  # The access that no longer goes to memory.
     apart = []
     for pair in found.unchecked:
-        if first in pair and ((other := pair[pair[0] is first]).writes or last.writes):
+        if first in pair and ((other := pair[pair[0] == first]).writes or last.writes):
             excused = exclusive(other.guard, needing.guard)
             low = int(other.site.order < first.site.order or (excused and needing is first))
             high = distance - (other.site.order > last.site.order or (excused and needing is last))

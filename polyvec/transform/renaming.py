@@ -13,7 +13,7 @@ import networkx as nx
 
 from polyvec.ir.access import accesses
 from polyvec.ir.build import TRUE
-from polyvec.ir.expr import Expr, walk
+from polyvec.ir.expr import Expr, uses, walk
 from polyvec.ir.loop import Loop
 from polyvec.ir.source import Refusal, Site
 from polyvec.polyhedral.dependences import Dependence, dependences
@@ -103,7 +103,8 @@ def _edges(loop: Loop) -> Iterator[Edge]:
         if not _is_implied(dependence, known):
             ends = (End(access.site.statement, access.site, access.writes) for access in dependence[:2])
             yield Edge(next(ends), next(ends), can_forward(dependence, loop))
-    definitions = {carried.variable: End(carried.site.statement, carried.site, True) for carried in loop.carried}
+    # A scalar that depends on itself is a reduction or a true recurrence, which no renaming changes.
+    definitions = {c.variable: End(c.site.statement, c.site, True) for c in loop.carried if not uses(c.variable)(c.value)}
     consumers: list[tuple[End, tuple[Expr, ...]]] = [
         *((End(s.site.statement), (s.address, s.value, s.guard)) for s in loop.stores),
         *((End(c.site.statement), (c.value,)) for c in loop.carried),
