@@ -236,7 +236,7 @@ class Rewriter:
         result = self.done.get(node)
         if result is None:
             result = remake(node, tuple(map(self, node.args))) if node.args else node
-            if self._rule:
+            if self._rule and result.op == node.op:  # What folded away to an operand has been seen already.
                 result = self._rule(result) or result
             self.done[node] = result
         return result
