@@ -65,7 +65,10 @@ class ExpressionPrinter:
                 )
             case "select":
                 arms = [self.cast(type, arm)[0] if type.kind == "pointer" else self.text(arm, SUM) for arm in args[1:]]
-                return f"{self.text(args[0], OTHER)} ? {arms[0]} : {arms[1]}", CONDITIONAL
+                return (
+                    f"{self.text(args[0], UNARY if args[0].op in ('and', 'or', 'xor') else OTHER)} ? {arms[0]} : {arms[1]}",
+                    CONDITIONAL,
+                )
             case "min" | "max":
                 return f"{macro(op.upper())}({self._list(args)})", POSTFIX
             case "abs" if type.is_integer:

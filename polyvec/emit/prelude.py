@@ -23,7 +23,15 @@ _MACROS: dict[str, str | tuple[str, str]] = {
     "OFFSET": ("(s, m) ((long)__builtin_offsetof(__typeof__(s), m))", "(s, m) ((char *)&(s).m - (char *)&(s))"),
     "QUOTE": "(x) #x",
     "EXPANDS": ("(x, text) (__builtin_strcmp(@QUOTE(x), text) == 0)", "(x, text) ((strcmp)(@QUOTE(x), text) == 0)"),
-    "BEGIN": (" \\\n    ".join([' _Pragma("GCC diagnostic push")', *wrap(" ".join(f'@QUIET("-W{w}")' for w in _SILENCED), 110, break_on_hyphens=False)]), ""),
+    "BEGIN": (
+        " \\\n    ".join(
+            [
+                ' _Pragma("GCC diagnostic push")',
+                *wrap(" ".join(f'@QUIET("-W{w}")' for w in _SILENCED), 110, break_on_hyphens=False),
+            ]
+        ),
+        "",
+    ),
     "QUIET": "(warning) @PRAGMA(GCC diagnostic ignored warning)",
     "PRAGMA": "(x) _Pragma(#x)",
     "END": (' _Pragma("GCC diagnostic pop")', ""),

@@ -87,6 +87,8 @@ def instruction(machine: Machine, operation: str, element: Type, register_bytes:
         return Instruction(f"{prefix}{stem}_{suffix}", "float", (_ROUNDINGS[operation][0],))
     if (operation, type, register_bytes) == ("permute", "u32", 32):
         return Instruction("_mm256_permutevar8x32_epi32", "permute")
+    if (operation, register_bytes) == ("join", 32):
+        return Instruction("_mm256_set_m128i", "alu")
     for name, types, needs, pattern, cost in _X86 + _X86_NARROW * (register_bytes < 64):
         if name == operation and type in types.split() and machine.supports(needs):
             spelled = prefix + pattern.format(s=suffix, e=suffix.replace("epu", "epi"))

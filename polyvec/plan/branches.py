@@ -1,25 +1,27 @@
 """WCCV and BOSCC: which conditions are worth a test on the whole group, and how likely the lanes are to agree."""
 
+from math import comb
 from typing import Literal, NamedTuple
 
-from polyvec.ir.build import FALSE, TRUE, not_
+from polyvec.ir.build import TRUE, not_
 from polyvec.ir.expr import Expr
-from polyvec.ir.logic import both, simplified
+from polyvec.ir.logic import implies, simplified
 from polyvec.ir.loop import Loop
 from polyvec.machine.targets import Machine
 from polyvec.plan.original import arms, probability, work
 
 Strategy = Literal["auto", "masked", "boscc", "wccv"]
 MAX_TESTS = 3
-# With nothing known, a condition is as likely to be the same for long stretches as to be random.
-COHERENCE = 0.6
 ALL_TRUE_FROM = 0.4  # The probability from which an arm gets an all-true test, as in the RV vectorizer.
+# With nothing known, a condition is taken to be nearly always true, nearly always false, or for this share, random.
+RANDOM_SHARE, NEARLY_ALWAYS = 0.25, 0.98
 
 
 class Odds(NamedTuple):
     lane: float
     all: float
     none: float
+    few: float  # That it fails in at most two lanes, given that it fails in some.
     known: bool
 
     def misses(self, share: float) -> float:
@@ -28,10 +30,21 @@ class Odds(NamedTuple):
 
 def group_odds(loop: Loop, condition: Expr, width: int) -> Odds:
     lane, known = probability(loop, condition)
-    measured = loop.coherence.get(condition.args[0] if condition.op == "not" else condition)
-    coherence = measured if measured is not None else 0 if known else COHERENCE
-    everywhere, nowhere = (coherence * share + (1 - coherence) * share**width for share in (lane, 1 - lane))
-    return Odds(lane, everywhere, nowhere, known)
+    if known:
+        coherent = loop.coherence.get(condition.args[0] if condition.op == "not" else condition, 0)
+        cases = [(1 - coherent, lane), (coherent * lane, 1), (coherent * (1 - lane), 0)]
+    else:
+        cases = [
+            (RANDOM_SHARE, 0.5),
+            ((1 - RANDOM_SHARE) * lane, NEARLY_ALWAYS),
+            ((1 - RANDOM_SHARE) * (1 - lane), 1 - NEARLY_ALWAYS),
+        ]
+
+    def failing_in(count: int) -> float:
+        return sum(weight * comb(width, count) * (1 - p) ** count * p ** (width - count) for weight, p in cases)
+
+    few = (failing_in(1) + failing_in(2)) / max(1 - failing_in(0), 1e-9)
+    return Odds(lane, failing_in(0), failing_in(width), few, known)
 
 
 class Branching(NamedTuple):
@@ -39,7 +52,7 @@ class Branching(NamedTuple):
 
     name: str
     tests: tuple[Expr, ...] = ()
-    fixes_up: bool = False  # Where the first test fails, its lanes run as a vector and the others one by one.
+    fixes_up: bool = False  # Where the first test fails in a few lanes, those run one by one.
     tests_masks: bool = True  # Whether a slow masked store is skipped where its lanes agree.
 
 
@@ -49,16 +62,13 @@ def branchings(loop: Loop, machine: Machine, strategy: Strategy) -> list[Branchi
         return [Branching("masked", tests_masks=False)]
 
     def chain(conditions: list[Expr]) -> tuple[Expr, ...]:
-        """The tests that save most, each given that those before it failed."""
+        """The tests that save most."""
         whole = work(loop, machine)
         saved = {c: (whole - work(loop, machine, c)) * (0.25 + probability(loop, c)[0]) for c in conditions}
         ranked = sorted((c for c in conditions if saved[c] > 0 or strategy != "auto"), key=lambda c: -saved[c])
-        tests: list[Expr] = []
-        for condition in ranked:
-            # A test that can pass only where an earlier one did is of no use.
-            if len(tests) < MAX_TESTS and all(both(condition, not_(test)) is not FALSE for test in tests):
-                tests.append(condition)
-        return tuple(tests)
+        best = ranked[:MAX_TESTS]
+        # A test that implies another must come before it, or it would never pass.
+        return tuple(sorted(best, key=lambda test: -sum(implies(test, other) for other in best)))
 
     skips = [not_(guard) for guard in guards]
     likely = [guard for guard in guards if probability(loop, guard)[0] >= ALL_TRUE_FROM]
@@ -68,4 +78,4 @@ def branchings(loop: Loop, machine: Machine, strategy: Strategy) -> list[Branchi
         return [Branching(strategy, boscc if strategy == "boscc" else wccv, tests_masks=strategy == "wccv")]
     found = [Branching("masked"), Branching("wccv", wccv[:1]), Branching("wccv", wccv), Branching("boscc", boscc)]
     found = list({b.tests: b for b in reversed(found)}.values())[::-1]
-    return found + [Branching("fix-up", wccv[:1], True)] * bool(wccv)
+    return found + [Branching("fix-up", tests, True) for tests in dict.fromkeys([wccv[:1], wccv]) if tests]

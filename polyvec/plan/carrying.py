@@ -192,7 +192,10 @@ class Scanning:
                         for at in range(one.width)
                     ]
                 else:
-                    wanted = [(own, (at & -distance) - 1) if at & distance else (none, at) for at in range(one.width)]
+                    wanted = [
+                        (own, (at & -distance) - 1) if at & distance else (none, at | block - 1)
+                        for at in range(one.width)
+                    ]
                 earlier.append(one.r.arranged(value.type, wanted))
             values = one.apply(lambda x, y, d=distance: self.scan.combine(x, y, d), earlier, values)
         return values

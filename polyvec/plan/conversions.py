@@ -51,6 +51,12 @@ def _extended(r: Registers, value: Wide, to: Type) -> Wide:
 
 
 def _truncated(r: Registers, value: Wide, to: Type) -> Wide:
+    if value.type.size <= 4 and r.block(to) < r.lanes(to):
+        low_bits = r.each(
+            value.type.signed, lambda x, y: r.op("and", x, y), value, r.splat(const(to.unsigned.maximum, value.type))
+        )
+        if packed := saturated(r, low_bits, to.unsigned):
+            return packed._replace(type=to)
     half = Type("uint", value.type.size // 2)
     split = [bitcast(part, half.times(2 * part.type.lanes)) for part in value.parts]
     wanted = [(part, 2 * lane) for part in split for lane in range(r.lanes(value.type))]

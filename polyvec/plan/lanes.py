@@ -7,12 +7,13 @@ from polyvec.ir.build import TRUE, add, all_of, binary, compare, const, convert,
 from polyvec.ir.expr import Expr, Search, walk
 from polyvec.ir.logic import atoms, is_connective, simplified
 from polyvec.ir.polynomial import ITERATION, at_iteration
+from polyvec.ir.ranges import fits
 from polyvec.ir.stmt import Write
-from polyvec.ir.types import BOOL, U64, Type
+from polyvec.ir.types import BOOL, I16, I32, U64, Type
 from polyvec.machine.targets import Machine
 from polyvec.plan.arithmetic import has_instruction, spelled_out, widened
 from polyvec.plan.code import Code, local_array
-from polyvec.plan.conversions import converted
+from polyvec.plan.conversions import converted, saturated
 from polyvec.plan.frame import Frame
 from polyvec.plan.masks import masks_for
 from polyvec.plan.registers import Registers, Wide
@@ -85,6 +86,14 @@ class Lanes:
             return self._selection(node)
         if op == "convert" and args[0].type == BOOL:
             return self.wide(select(args[0], const(1, node.type), const(0, node.type)))
+        if (
+            op == "convert"
+            and node.type.is_integer
+            and args[0].type in (I16, I32)
+            and node.type.size < args[0].type.size
+            and fits(args[0], node.type)
+        ):
+            return saturated(r, self.wide(args[0]), node.type) or converted(r, self.wide(args[0]), node.type)
         if op in ("convert", "decay"):
             return converted(r, self.wide(args[0]), node.type)
         if op == "bitcast":
@@ -105,8 +114,8 @@ class Lanes:
     def _selection(self, node: Expr) -> Wide:
         condition = node.args[0] if node.data == "forced" else self.condition(node.args[0])
         x, y = node.args[1:]
-        if condition.op == "not":
-            condition, x, y = condition.args[0], y, x
+        condition, negated = _without_negations(condition)
+        x, y = (y, x) if negated else (x, y)
         if condition.op == "const":
             return self.wide(x if condition.data else y)
         return self.masks.select(self._mask(condition, node.type.size), self.wide(x), self.wide(y))
@@ -182,9 +191,8 @@ class Lanes:
         """Whether the condition has this value in all lanes."""
         if not self.varies(node):
             return self.invariant(node if value else not_(node))
-        if node.op == "not":
-            return self.uniformly(node.args[0], not value)
-        return self.masks.uniformly(self.mask(node), value)
+        node, negated = _without_negations(node)
+        return self.masks.uniformly(self.mask(node), value != negated)
 
     def guard(self, node: Expr) -> Expr:
         """The lanes in which a guarded access happens."""
@@ -235,6 +243,18 @@ class Lanes:
     def _can_reload(self, load: Expr) -> bool:
         unchanged = self.code.known.get(("loaded", load)) == self.code.memory
         return unchanged and load.args[1] is TRUE and access_of(load).regular
+
+
+def _without_negations(node: Expr) -> tuple[Expr, bool]:
+    """A condition that needs fewer instructions, and whether it is the opposite of the given one."""
+    if node.op == "not":
+        inner, negated = _without_negations(node.args[0])
+        return inner, not negated
+    if node.op in ("and", "or"):
+        (x, x_negated), (y, y_negated) = map(_without_negations, node.args)
+        if x_negated and y_negated:
+            return binary("or" if node.op == "and" else "and", x, y), True
+    return node, False
 
 
 _CHEAP = ("induction", "convert", "add", "sub", "mul", "shl", "shr", "and", "neg")

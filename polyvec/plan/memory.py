@@ -123,19 +123,22 @@ class Memory:
     def _deinterleaved(self, members: list[Access], factor: int) -> list[Wide]:
         """Reads from the first element that is needed to the last, and never beyond."""
         first, r = members[0], self.r
-        size, count = first.type.size, r.lanes(first.type)
-        total = (members[-1].offset - first.offset) // size + factor * (r.width - 1) + 1
+        size, count, block = first.type.size, r.lanes(first.type), r.block(first.type)
+        total = (members[-1].offset - first.offset) // size + factor * (block - 1) + 1
         sequence: list[Source | None] = []
-        for start in range(0, total, count):
-            back = max(0, start + count - total)
-            part = r.raw(
-                self.frame.strided(first, self._lowest(first) + (start - back) * size),
-                first.type,
-                count,
-                name_of(first),
-            )
-            sequence += [(part, lane) for lane in range(back, count)]
-        sequence += [None] * (factor * r.width - total)
+        # Each block of a register is loaded from where that block's iterations are, so no lane has to cross blocks.
+        for first_lane in range(0, r.width, count):
+            windows = []
+            for start in range(0, total, block):
+                back = max(0, start + block - total)
+                offsets = (
+                    (factor * lane + start - back) * size for lane in range(first_lane, first_lane + count, block)
+                )
+                addresses = (self.frame.strided(first, self._lowest(first) + offset) for offset in offsets)
+                windows.append((r.joined([r.raw(at, first.type, block, name_of(first)) for at in addresses]), back))
+            for at in range(0, count, block):
+                sequence += [(part, at + lane) for part, back in windows for lane in range(back, block)]
+                sequence += [None] * (factor * block - total)
 
         def every(items: list[Source | None], step: int, start: int) -> Wide:
             if step % 2 or step == 2:
@@ -178,14 +181,13 @@ class Memory:
             and first.stride % first.type.size == 0
         )
         if not dense:
-            for store in stores:
-                self._scattered(store, guard)
+            self._scattered(stores, guard)
             return
         values = [self._in_memory_order(a, self.lanes.wide(a.node.value)) for a in members if isinstance(a.node, Store)]
         alike = [self.r.each(first.type, lambda part: part, value) for value in values]
 
         def whole() -> None:
-            value = self.r.interleaved(alike) if len(alike) > 1 else alike[0]
+            value = self.r.interleaved(alike)
             write_registers(self.lanes, value, lambda offset: self.frame.strided(first, self._lowest(first) + offset))
 
         def masked() -> None:
@@ -198,9 +200,14 @@ class Memory:
                         self.frame.strided(first, self._lowest(first) + at * size), first.type, mask, part
                     )
             else:
-                for store in stores:
-                    self._scattered(store, guard)
+                self._scattered(stores, guard)
 
+        if guard is not TRUE and stores[0].guard is TRUE and len(members) == 1 and self._runs_forward(first):
+            # The original stores in every lane, so a lane that is left for later may keep its contents.
+            alike = [
+                self.lanes.masks.select(self.lanes.mask(guard, first.type.size), alike[0], self._contiguous(first))
+            ]
+            guard = TRUE
         if guard is TRUE:
             whole()
         elif self._tests_masks and not (self.r.machine.has_mask_registers and len(members) == 1):
@@ -219,24 +226,28 @@ class Memory:
         mixed = If(nowhere, (), tuple(mixed_block), odds.none / max(1 - odds.all, 1e-9), misses=odds.misses(odds.none))
         code.emit(If(everywhere, tuple(all_block), (mixed,), odds.all, misses=odds.misses(odds.all)))
 
-    def _scattered(self, store: Store, guard: Expr) -> None:
+    def _scattered(self, stores: Sequence[Store], guard: Expr) -> None:
         """Lanes are stored in order, so the last one wins where addresses repeat."""
-        lanes, access = self.lanes, access_of(store)
-        if guard is TRUE:
-            pairs = [
-                (lanes.scalars(lane).address(access), lanes.lane(store.value, lane)) for lane in range(lanes.width)
-            ]
-            for address, value in pairs:
-                self.code.emit(Write(address, value))
-            return
-        value = spilled(lanes, lanes.wide(store.value))
-        position = None if access.regular else spilled(lanes, lanes.wide(store.address.args[1]))
+        lanes, members = self.lanes, list(map(access_of, stores))
+        if len(stores) > 1 and max(a.offset for a in members) - min(a.offset for a in members) >= abs(
+            members[0].stride
+        ):
+            for store in stores:  # They reach into other iterations' elements, so their order matters.
+                self._scattered([store], guard)
+        elif guard is TRUE:
+            every = ((lanes.scalars(lane), store) for lane in range(lanes.width) for store in stores)
+            for write in [Write(scalars.address(access_of(store)), scalars(store.value)) for scalars, store in every]:
+                self.code.emit(write)
+        else:
+            values = [spilled(lanes, lanes.wide(store.value)) for store in stores]
+            position = None if members[0].regular else spilled(lanes, lanes.wide(stores[0].address.args[1]))
 
-        def one(lane: Expr) -> None:
-            if position:
-                address = self.frame.address(access, position(lane), store.address.data[1])
-            else:
-                address = self.frame.strided(access, iteration=add(ITERATION, lanes.offset_of(lane)))
-            self.code.emit(Write(address, value(lane)))
+            def one(lane: Expr) -> None:
+                for access, value in zip(members, values, strict=True):
+                    if position:
+                        address = self.frame.address(access, position(lane), access.address.data[1])
+                    else:
+                        address = self.frame.strided(access, iteration=add(ITERATION, lanes.offset_of(lane)))
+                    self.code.emit(Write(address, value(lane)))
 
-        for_each_lane(lanes, guard, lanes.width * group_odds(self.frame.loop, guard, lanes.width).lane, one)
+            for_each_lane(lanes, guard, lanes.width * group_odds(self.frame.loop, guard, lanes.width).lane, one)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from polyvec.ir.build import bitcast, const, convert
 from polyvec.ir.expr import Expr
-from polyvec.ir.types import I32, U64, Type
+from polyvec.ir.types import F32, I32, U64, Type
 from polyvec.machine.intrinsics import Instruction, instruction
 from polyvec.machine.targets import Machine
 from polyvec.plan.code import Code
@@ -85,10 +85,69 @@ class Registers:
     def sources(self, value: Wide) -> list[Source]:
         return [(part, lane) for part in value.parts for lane in range(self.lanes(value.type))]
 
+    def block(self, type: Type) -> int:
+        """How many lanes can be rearranged cheaply: 128 bits, unless AVX-512 permutes whole registers of the type."""
+        return (
+            self.lanes(type)
+            if self.machine.has_mask_registers and type.size > 1
+            else min(self.lanes(type), 16 // type.size)
+        )
+
     def shuffle(self, x: Expr, y: Expr, indices: Sequence[int]) -> Expr:
-        if list(indices) == list(range(x.type.lanes)):
-            return x
+        """Across blocks, whole blocks move first and lanes within them second; compilers often miss that."""
+        lanes, size = x.type.lanes, x.type.size
+        block = 16 // size
+        if list(indices) in (list(range(lanes)), list(range(lanes, 2 * lanes))):
+            return y if indices[0] else x
+        rows = [indices[at : at + block] for at in range(0, len(indices), block)]
+        needs = [list(dict.fromkeys(index // block for index in row)) for row in rows]
+        crosses = any(source % len(rows) != at for at, need in enumerate(needs) for source in need)
+        stepwise = (
+            size == 1
+            or (size < 8 and not self.machine.has_mask_registers)
+            or (size == 8 and self.machine.tuning == "zen3")
+        )
+        moves_blocks = all(row[0] % block == 0 and list(row) == list(range(row[0], row[0] + block)) for row in rows)
+        if (
+            len(indices) == lanes
+            and crosses
+            and stepwise
+            and max(map(len, needs)) <= 2
+            and not (moves_blocks and size == 8)
+        ):
+            words = [bitcast(register, U64.times(x.type.bytes // 8)) for register in (x, y)]
+            x, y = (
+                bitcast(
+                    self.shuffle(words[0], words[1], [2 * need[side] + half for need in needs for half in (0, 1)]),
+                    x.type,
+                )
+                for side in (0, -1)
+            )
+            within = [
+                at * block + i % block + lanes * (i // block != needs[at][0])
+                for at, row in enumerate(rows)
+                for i in row
+            ]
+            return self.shuffle(x, y, within)
+        if size == 4 and len(indices) == lanes and [index // lanes for index in rows[0]] == [0, 0, 1, 1]:
+            view = F32.times(lanes)  # Only as floats is this one instruction.
+            return bitcast(
+                self.code.value(Expr("shuffle", view, (bitcast(x, view), bitcast(y, view)), tuple(indices))), x.type
+            )
         return self.code.value(Expr("shuffle", x.type.times(len(indices)), (x, y), tuple(indices)))
+
+    def joined(self, pieces: Sequence[Expr]) -> Expr:
+        """Equal registers side by side in a wider one."""
+        if len(pieces) == 1:
+            return pieces[0]
+        low, high = self.joined(pieces[: len(pieces) // 2]), self.joined(pieces[len(pieces) // 2 :])
+        double = low.type.times(2 * low.type.lanes)
+        found = self.find("join", U64, double.bytes)
+        if found is None:
+            return self.shuffle(low, high, range(double.lanes))
+        return bitcast(
+            self.call(found, double.unsigned, *(bitcast(half, half.type.unsigned) for half in (high, low))), double
+        )
 
     def gathered(self, wanted: Sequence[Source | None], lanes: int) -> Expr:
         """A register of `lanes` lanes that starts with the wanted ones. The registers are all of one type."""
@@ -125,19 +184,30 @@ class Registers:
     def interleaved(self, values: Sequence[Wide]) -> Wide:
         """Lane 0 of each value, then lane 1 of each, and so on."""
         type, count = values[0].type, len(values)
+        if count == 1:
+            return values[0]
         if count > 2 and count % 2 == 0:
             return self.interleaved([self.interleaved(values[::2]), self.interleaved(values[1::2])])
-        lanes = self.lanes(type)
-        streams = list(map(self.sources, values))
-        if count % 2 and count > 1:  # Each register is permuted once, so that its lanes only need blending.
-            for number, value in enumerate(values):
-                places = [(lane * count + number) % lanes for lane in range(lanes)]
-                moved = [
-                    self.gathered([(part, places.index(p)) for p in range(lanes)], part.type.lanes)
-                    for part in value.parts
-                ]
-                streams[number] = [(part, place) for part in moved for place in places]
-        return self.arranged(type, [source for column in zip(*streams, strict=True) for source in column])
+        lanes, block = self.lanes(type), self.block(type)
+        memory_order: list[Source] = []
+        for parts in zip(*(value.parts for value in values), strict=True):
+            columns = [[(part, lane) for lane in range(lanes)] for part in parts]
+            if count % 2:  # Each register is permuted once, so that its lanes only need blending.
+                for number, part in enumerate(parts):
+                    places = [lane - lane % block + (lane * count + number) % block for lane in range(lanes)]
+                    moved = self.gathered([(part, places.index(place)) for place in range(lanes)], part.type.lanes)
+                    columns[number] = [(moved, place) for place in places]
+            # Each block is interleaved by itself; then the blocks are put in order.
+            flat = [source for row in zip(*columns, strict=True) for source in row]
+            starts = range(0, lanes * count, block * count)
+            rows = (
+                [flat[start + at * block + lane] for start in starts for lane in range(block)] for at in range(count)
+            )
+            mixed = [self.gathered(row, parts[0].type.lanes) for row in rows]
+            memory_order += [
+                (part, at + lane) for at in range(0, lanes, block) for part in mixed for lane in range(block)
+            ]
+        return self.arranged(type, memory_order)
 
     def raw(self, address: Expr, type: Type, lanes: int, name: str) -> Expr:
         """Loads exactly `lanes` lanes."""

@@ -1,6 +1,7 @@
 """Scalar code for one iteration: for invariants, for lanes that run one at a time, and for `omp simd` bodies."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import groupby
 
 from polyvec.ir.access import Access, access_of
 from polyvec.ir.build import FALSE, TRUE, Rewriter, const, remake, select, temporary, wrapping
@@ -126,20 +127,24 @@ class Scalars:
             return self.either(guard, node, read, lambda: zero)
         return self.code.value(select(guard, Expr("load", node.type, (self.address(access),)), zero), name_of(access))
 
-    def store(self, store: Store) -> None:
-        guard = self(store.guard)
+    def store(self, stores: Sequence[Store]) -> None:
+        """Stores with one guard."""
+        guard = self(stores[0].guard)
         if guard is FALSE:
             return
-        if guard is TRUE or not self._branchy:
+        for store in stores if guard is TRUE or not self._branchy else ():
             self(store.value)
         with self.code.block() as block:
-            self.code.emit(Write(self.address(access_of(store)), self(store.value)))
+            for store in stores:
+                self.code.emit(Write(self.address(access_of(store)), self(store.value)))
         self.code.body += block if guard is TRUE else [If(guard, tuple(block))]
 
     def run(self, tasks: Iterable[object]) -> None:
         """Performs the loads and stores among the tasks."""
-        for task in tasks:
-            if isinstance(task, Expr):
-                self.bind(task, self.load(task))
-            elif isinstance(task, Store):
-                self.store(task)
+        for _, alike in groupby(tasks, lambda task: task.guard if isinstance(task, Store) else None):
+            batch = list(alike)
+            if stores := [task for task in batch if isinstance(task, Store)]:
+                self.store(stores)
+            for task in batch:
+                if isinstance(task, Expr):
+                    self.bind(task, self.load(task))

@@ -4,17 +4,19 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from polyvec.ir.access import accesses
-from polyvec.ir.build import TRUE, add, all_of, any_of, const, not_
+from polyvec.ir.build import TRUE, add, all_of, any_of, compare, const, not_
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.logic import atoms, simplified
 from polyvec.ir.loop import Carried, Exit, Store
 from polyvec.ir.polynomial import COUNT, ITERATION
 from polyvec.ir.source import Refusal
-from polyvec.ir.stmt import Assign, Break, If, Stmt
+from polyvec.ir.stmt import Assign, Break, If, Stmt, statements
 from polyvec.ir.types import U64
 from polyvec.machine.targets import Machine
 from polyvec.plan.branches import Branching, group_odds
 from polyvec.plan.carrying import Accumulation, Delay, Scanning, Updates, run_serially
+from polyvec.plan.cleanup import without_unused
+from polyvec.plan.cost import block_cost
 from polyvec.plan.code import Code
 from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted
 from polyvec.plan.lanes import Lanes
@@ -88,13 +90,18 @@ class _Group:
         updates = list(updates)
         for at, batch in enumerate(pending):
             tests = [test for test in tests if self.lanes.condition(test).op != "const"]
-            if test := next((test for test in tests if self._is_due(test, pending[at:])), None):
+            # A fix-up is decided first, while nothing has been stored.
+            ready = tests[:1] if self._awaits_fix_up(tests) else tests
+            if test := next((test for test in ready if self._is_due(test, pending[at:])), None):
                 self._fork(test, pending[at:], [other for other in tests if other is not test], updates)
                 return
             updates += self._lower(batch, last_exit=not any(isinstance(later[0], Exit) for later in pending[at + 1 :]))
-        if self.branching.fixes_up and tests:
+        if self._awaits_fix_up(tests):
             raise Refusal("the condition is not known before the first store")
         self.code.assign_together(updates)
+
+    def _awaits_fix_up(self, tests: Sequence[Expr]) -> bool:
+        return self.branching.fixes_up and self.branching.tests[0] in tests
 
     def _is_due(self, test: Expr, pending: list[list[Step]]) -> bool:
         """Whether the test can be made now, and the next step would gain from it."""
@@ -104,7 +111,7 @@ class _Group:
         )
         if not all(map(self.lanes.has, leaves)):
             return False
-        if self.branching.fixes_up:
+        if self._awaits_fix_up([test]):
             stored = len(self.loop.stores) > sum(isinstance(step, Store) for batch in pending for step in batch)
             return not stored and not any(isinstance(batch[0], Exit) for batch in pending)
         tested = set(atoms([test]))
@@ -118,32 +125,46 @@ class _Group:
         with code.block() as coherent:
             self._run(pending, [], updates)
         code.memory = memory
-        with code.block() as divergent:
-            if self.branching.fixes_up:
-                self._fix_up(test, pending, updates)
-            else:
-                lanes.assumed = assumed
-                self._run(pending, others, updates)
-        lanes.assumed = assumed
         odds = group_odds(self.loop, test, lanes.width)
+        lanes.assumed = assumed
+        with code.block() as divergent:
+            if self.branching.fixes_up and test is self.branching.tests[0]:
+                self._few_or_many(test, pending, others, updates)
+            else:
+                self._run(pending, others, updates)
         code.emit(If(agree, tuple(coherent), tuple(divergent), odds.all, misses=odds.misses(odds.all)))
 
-    def _fix_up(self, common: Expr, pending: list[list[Step]], updates: Updates) -> None:
-        lanes, loop = self.lanes, self.loop
-        lanes.active = common
-        self._run(pending, [], updates)
-        lanes.active = lanes.assumed = TRUE
+    def _few_or_many(self, common: Expr, pending: list[list[Step]], others: Sequence[Expr], updates: Updates) -> None:
+        """A few rare lanes run one by one, after the common path; many of them are cheaper under masks."""
+        lanes, code, loop, memory = self.lanes, self.code, self.loop, self.code.memory
+        rare = Expr("call", U64, (lanes.masks.bits(lanes.mask(not_(common))),), "popcountl")
 
         def rare_iteration(lane: Expr) -> None:
-            iteration = add(ITERATION, lanes.offset_of(lane))
-            scalars = Scalars(self.code, lanes.frame, iteration, assumed=not_(common), branchy=True)
+            scalars = Scalars(
+                code, lanes.frame, add(ITERATION, lanes.offset_of(lane)), assumed=not_(common), branchy=True
+            )
             scalars.run(sorted([*loop.loads(), *loop.stores], key=lambda task: site_of(task).order))
-            self.code.assign_together([(carried.variable, scalars(carried.value)) for carried in loop.carried])
+            code.assign_together([(carried.variable, scalars(carried.value)) for carried in loop.carried])
 
+        with code.block() as many:
+            self._run(pending, others, updates)
+        code.memory = memory
+        with code.block() as few:
+            lanes.assumed = lanes.active = common
+            self._run(pending, [], updates)
+            lanes.assumed = lanes.active = TRUE
+            common_cost = block_cost(without_unused(tuple(few), self._variables(few)), lanes.r.machine)
+            for_each_lane(lanes, not_(common), 1, rare_iteration)
+        saved = block_cost(without_unused(tuple(many), self._variables(many)), lanes.r.machine) - common_cost
+        most = min(lanes.width, int(saved / block_cost(few[-1:], lanes.r.machine) * 1.5))
+        if most < 1:
+            raise Refusal("no lane is cheaper by itself")
         odds = group_odds(loop, common, lanes.width)
-        for_each_lane(
-            lanes, not_(common), max(1, lanes.width * (1 - odds.lane) / max(1 - odds.all, 1e-9)), rare_iteration
-        )
+        code.emit(If(compare("le", rare, const(most, U64)), tuple(few), tuple(many), odds.few, misses=0))
+
+    def _variables(self, block: list[Stmt]) -> list[Expr]:
+        carried = {statement.target for statement in self.code.before if isinstance(statement, Assign)}
+        return [s.target for s in statements(block) if isinstance(s, Assign) and s.target in carried]
 
     def _lower(self, batch: list[Step], last_exit: bool) -> Updates:
         lanes, step = self.lanes, batch[0]

@@ -104,7 +104,9 @@ def _edges(loop: Loop) -> Iterator[Edge]:
             ends = (End(access.site.statement, access.site, access.writes) for access in dependence[:2])
             yield Edge(next(ends), next(ends), can_forward(dependence, loop))
     # A scalar that depends on itself is a reduction or a true recurrence, which no renaming changes.
-    definitions = {c.variable: End(c.site.statement, c.site, True) for c in loop.carried if not uses(c.variable)(c.value)}
+    definitions = {
+        c.variable: End(c.site.statement, c.site, True) for c in loop.carried if not uses(c.variable)(c.value)
+    }
     consumers: list[tuple[End, tuple[Expr, ...]]] = [
         *((End(s.site.statement), (s.address, s.value, s.guard)) for s in loop.stores),
         *((End(c.site.statement), (c.value,)) for c in loop.carried),
