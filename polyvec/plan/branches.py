@@ -1,5 +1,6 @@
 """WCCV and BOSCC: which conditions are worth a test on the whole group, and how likely the lanes are to agree."""
 
+from functools import cache
 from math import comb
 from typing import Literal, NamedTuple
 
@@ -52,7 +53,7 @@ class Branching(NamedTuple):
 
     name: str
     tests: tuple[Expr, ...] = ()
-    fixes_up: bool = False  # Where the first test fails in a few lanes, those run one by one.
+    fixes_up: bool = False  # Where the last test fails in a few lanes, those run one by one.
     tests_masks: bool = True  # Whether a slow masked store is skipped where its lanes agree.
 
 
@@ -61,11 +62,14 @@ def branchings(loop: Loop, machine: Machine, strategy: Strategy) -> list[Branchi
     if not guards:
         return [Branching("masked", tests_masks=False)]
 
+    whole = work(loop, machine)
+
+    @cache
+    def savings(test: Expr) -> float:
+        return (whole - work(loop, machine, test)) * probability(loop, test)[0]
+
     def chain(conditions: list[Expr]) -> tuple[Expr, ...]:
-        """The tests that save most."""
-        whole = work(loop, machine)
-        saved = {c: (whole - work(loop, machine, c)) * (0.25 + probability(loop, c)[0]) for c in conditions}
-        ranked = sorted((c for c in conditions if saved[c] > 0 or strategy != "auto"), key=lambda c: -saved[c])
+        ranked = sorted((c for c in conditions if savings(c) > 0 or strategy != "auto"), key=savings, reverse=True)
         best = ranked[:MAX_TESTS]
         # A test that implies another must come before it, or it would never pass.
         return tuple(sorted(best, key=lambda test: -sum(implies(test, other) for other in best)))
@@ -74,8 +78,9 @@ def branchings(loop: Loop, machine: Machine, strategy: Strategy) -> list[Branchi
     likely = [guard for guard in guards if probability(loop, guard)[0] >= ALL_TRUE_FROM]
     boscc = chain([skip for skip in skips if probability(loop, skip)[0] >= 0.1])
     wccv = chain(list(dict.fromkeys(simplified(condition) for condition in [*likely, *skips] if condition is not TRUE)))
+    best = tuple(sorted(wccv, key=savings, reverse=True)[:1])
     if strategy != "auto":
         return [Branching(strategy, boscc if strategy == "boscc" else wccv, tests_masks=strategy == "wccv")]
-    found = [Branching("masked"), Branching("wccv", wccv[:1]), Branching("wccv", wccv), Branching("boscc", boscc)]
+    found = [Branching("masked"), Branching("wccv", best), Branching("wccv", wccv), Branching("boscc", boscc)]
     found = list({b.tests: b for b in reversed(found)}.values())[::-1]
-    return found + [Branching("fix-up", tests, True) for tests in dict.fromkeys([wccv[:1], wccv]) if tests]
+    return found + [Branching("fix-up", tests, True) for tests in dict.fromkeys([best, wccv]) if tests]

@@ -110,7 +110,7 @@ def folded(block: Block, named: Container[Expr]) -> Block:
                 size = sum(node.op not in ("var", "const", "bitcast") for node in walk([statement.value]))
                 if size <= MAX_FOLDED_NODES or (statement.value.op == "mul" and statement.value.type.kind == "float"):
                     waiting[statement.target] = len(result), statement.value
-            result.append(statement)
+            result.append(None if isinstance(statement, Assign) and statement.target is statement.value else statement)
         return tuple(filter(None, result))
 
     return fold(block)

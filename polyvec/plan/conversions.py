@@ -65,19 +65,21 @@ def _truncated(r: Registers, value: Wide, to: Type) -> Wide:
 
 def saturated(r: Registers, value: Wide, to: Type) -> Wide | None:
     """Narrows signed lanes to the nearest value that fits, if there is an instruction for it."""
-    if value.type.size == 4 and to.size == 1:
-        halfway = saturated(r, value, I16)
-        return halfway and saturated(r, halfway, to)
-    found = r.find(f"pack_{to.kind}", value.type)
-    if found is None:
-        return None
-    parts, size = [], value.parts[0].type.bytes
-    for at in range(0, len(value.parts), 2):
-        pair = value.parts[at : at + 2]
-        packed = r.call(found, U64.times(size // 8), pair[0], pair[-1])
-        # The instruction packs each 128 bits by itself.
-        order = [*range(0, size // 8, 2), *range(1, size // 8, 2)][: r.register(to).bytes // 8]
-        parts.append(bitcast(r.shuffle(packed, packed, order), r.register(to)))
+    steps = [r.find(f"pack_{to.kind}", value.type._replace(size=2 * to.size), value.parts[0].type.bytes)]
+    steps[:0] = [r.find("pack_int", value.type)] * (value.type.size == 4 * to.size)
+    ratio, size, parts = value.type.size // to.size, value.parts[0].type.bytes, []
+    words = Type("uint", 16 // ratio).times(size * ratio // 16)
+    for at in range(0, len(value.parts), ratio):
+        group = list(value.parts[at : at + ratio])
+        for found in steps:
+            if found is None:
+                return None
+            group = [r.call(found, words, *(group[first : first + 2] * 2)[:2]) for first in range(0, len(group), 2)]
+        # The instructions pack each 128 bits by itself.
+        order = [block * ratio + part for part in range(ratio) for block in range(size // 16)]
+        wanted = tuple(order[: r.register(to).bytes // words.size])
+        ordered = group[0] if size == 16 else r.code.value(Expr("shuffle", words.times(len(wanted)), (group[0],) * 2, wanted))
+        parts.append(bitcast(ordered, r.register(to)))
     return Wide(to, tuple(parts))
 
 

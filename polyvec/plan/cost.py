@@ -68,8 +68,10 @@ def _kinds(node: Expr, machine: Machine) -> Sequence[str]:
         return _shuffle_kinds(node, machine)
     if op == "build":
         return ("insert",) * sum(arg.op != "const" for arg in node.args)
-    if op in ("lane", "splat"):
-        return ("extract",) * (1 + (node.args[0].type.bytes > 16 and op == "lane" and node.data * type.size >= 16))
+    if op == "splat":
+        return ()  # Inside a loop, it is of a load.
+    if op == "lane":
+        return ("extract",) * (1 + (node.args[0].type.bytes > 16 and node.data * type.size >= 16))
     if op == "call":
         return (_CALLS.get(node.data, "call"),)
     if op == "operation":

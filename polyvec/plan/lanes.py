@@ -162,7 +162,7 @@ class Lanes:
                         self.bit(guard, lane), like, lambda s=scalars: compute(s), lambda: const(0, like.type)
                     )
                 )  # type: ignore[misc]
-        return self.r.build(values)
+        return self.r.build(values, loaded=like.op == "load" and guard is TRUE)
 
     def mask(self, node: Expr, size: int | None = None) -> Wide:
         """Lined up with lanes of this size, or of the size that costs least."""

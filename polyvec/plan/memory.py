@@ -166,7 +166,7 @@ class Memory:
             values.append(
                 self.lanes.read_if(self.lanes.bit(guard, lane), self.frame.as_integer(access, position), node)
             )
-        return self.r.build(values)
+        return self.r.build(values, loaded=True)
 
     def store(self, stores: Sequence[Store]) -> None:
         """One store, or several of one interleave group."""

@@ -40,7 +40,7 @@ def probability(loop: Loop, condition: Expr) -> tuple[float, bool]:
 
 
 def _reached(loop: Loop, assumed: Expr = TRUE) -> Iterator[tuple[Expr, Expr]]:
-    """Each operation that is needed where `assumed` holds, with the condition under which it first is."""
+    """Each operation that is needed where `assumed` holds, or to tell that it does, with the condition under which it first is."""
     varies = loop.varying()
     pending = [(leaving.condition, TRUE) for leaving in loop.exits] + [
         (carried.value, TRUE) for carried in loop.carried
@@ -49,6 +49,7 @@ def _reached(loop: Loop, assumed: Expr = TRUE) -> Iterator[tuple[Expr, Expr]]:
         guard = TRUE if store.guard.op == "bundle" else simplified(store.guard, assumed)
         pending += [(guard, TRUE), (store.address, guard), (store.value, guard)] if guard is not FALSE else []
     # Unconditional uses go first, so that a shared value counts as unconditional.
+    pending.append((assumed, TRUE))
     pending.sort(key=lambda item: item[1] is not TRUE)
     seen: set[Expr] = set()
     while pending:
@@ -57,6 +58,9 @@ def _reached(loop: Loop, assumed: Expr = TRUE) -> Iterator[tuple[Expr, Expr]]:
             continue
         seen.add(node)
         operands = [(arg, context) for arg in node.args]
+        if node.type == BOOL and node.op in ("and", "or"):
+            first = node.args[0] if node.op == "and" else not_(node.args[0])
+            operands[1] = node.args[1], all_of(context, first)
         if node.op == "select":
             test = node.args[0] if assumed is TRUE else simplified(node.args[0], assumed)
             operands = [

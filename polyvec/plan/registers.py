@@ -71,10 +71,24 @@ class Registers:
         items += [const(0, register.element)] * (register.lanes - len(items))
         return self.op("build", *map(self.code.value, items), type=register)
 
-    def build(self, scalars: Sequence[Expr]) -> Wide:
+    def blended_loads(self, scalars: Sequence[Expr], register: Type) -> Expr:
+        """With AVX2, loading into all lanes needs no shuffle unit, and neither does a blend."""
+        if register.bytes == 64:
+            half = register.times(register.lanes // 2)
+            return self.joined([self.blended_loads(scalars[at : at + half.lanes], half) for at in (0, half.lanes)])
+        parts, run = [self.splat_register(scalar, register) for scalar in scalars], 1
+        while len(parts) > 1:
+            picks = [lane + register.lanes * bool(lane & run) for lane in range(register.lanes)]
+            parts, run = [Expr("shuffle", register, pair, tuple(picks)) for pair in zip(parts[::2], parts[1::2], strict=True)], 2 * run
+            parts = list(map(self.code.value, parts))
+        return parts[0]
+
+    def build(self, scalars: Sequence[Expr], loaded: bool = False) -> Wide:
         type, lanes = scalars[0].type, self.lanes(scalars[0].type)
         groups = (scalars[at : at + lanes] for at in range(0, len(scalars), lanes))
-        return Wide(type, tuple(self.build_register(group, self.register(type)) for group in groups))
+        blends = loaded and self.machine.supports("avx2") and type.size >= 4 and lanes * type.size >= 16
+        make = self.blended_loads if blends else self.build_register
+        return Wide(type, tuple(make(group, self.register(type)) for group in groups))
 
     def constants(self, numbers: Sequence[int], register: Type) -> Expr:
         return self.build_register([const(number, register.element) for number in numbers], register)
@@ -177,8 +191,9 @@ class Registers:
     def arranged(self, type: Type, wanted: Sequence[Source | None]) -> Wide:
         """Any number of lanes, in as many registers as they take."""
         lanes, physical = self.lanes(type), self.register(type).lanes
+        anything, rows = next(filter(None, wanted)), (wanted[at : at + lanes] for at in range(0, len(wanted), lanes))
         return Wide(
-            type, tuple(self.gathered(wanted[at : at + lanes], physical) for at in range(0, len(wanted), lanes))
+            type, tuple(self.gathered(row if any(row) else [anything], physical) for row in rows)
         )
 
     def interleaved(self, values: Sequence[Wide]) -> Wide:

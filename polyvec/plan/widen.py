@@ -90,7 +90,7 @@ class _Group:
         updates = list(updates)
         for at, batch in enumerate(pending):
             tests = [test for test in tests if self.lanes.condition(test).op != "const"]
-            # A fix-up is decided first, while nothing has been stored.
+            # Up to a fix-up, tests come in order and while nothing has been stored.
             ready = tests[:1] if self._awaits_fix_up(tests) else tests
             if test := next((test for test in ready if self._is_due(test, pending[at:])), None):
                 self._fork(test, pending[at:], [other for other in tests if other is not test], updates)
@@ -101,7 +101,7 @@ class _Group:
         self.code.assign_together(updates)
 
     def _awaits_fix_up(self, tests: Sequence[Expr]) -> bool:
-        return self.branching.fixes_up and self.branching.tests[0] in tests
+        return self.branching.fixes_up and self.branching.tests[-1] in tests
 
     def _is_due(self, test: Expr, pending: list[list[Step]]) -> bool:
         """Whether the test can be made now, and the next step would gain from it."""
@@ -111,7 +111,7 @@ class _Group:
         )
         if not all(map(self.lanes.has, leaves)):
             return False
-        if self._awaits_fix_up([test]):
+        if self.branching.fixes_up:
             stored = len(self.loop.stores) > sum(isinstance(step, Store) for batch in pending for step in batch)
             return not stored and not any(isinstance(batch[0], Exit) for batch in pending)
         tested = set(atoms([test]))
@@ -128,7 +128,7 @@ class _Group:
         odds = group_odds(self.loop, test, lanes.width)
         lanes.assumed = assumed
         with code.block() as divergent:
-            if self.branching.fixes_up and test is self.branching.tests[0]:
+            if self.branching.fixes_up and test is self.branching.tests[-1]:
                 self._few_or_many(test, pending, others, updates)
             else:
                 self._run(pending, others, updates)

@@ -29,6 +29,8 @@ def find_inductions(loop: Loop) -> Loop:
 
 def _stepped(carried: Carried, expander: Expander) -> Expr | None:
     variable = carried.variable
+    if carried.value is variable:
+        return carried.initial[0]
     if variable.type.kind == "float":
         return None
     step = expander.modular(carried.value) - Polynomial.of(variable)

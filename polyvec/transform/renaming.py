@@ -127,6 +127,7 @@ def _is_implied(dependence: Dependence, known: list[Dependence]) -> bool:
     firsts = [
         d for d in known if d.source is dependence.source and d.uniform and d.sink.writes and d.sink.guard is TRUE
     ]
+    firsts = [first for first in firsts if first.sink.site.statement != dependence.source.site.statement]
     return dependence.uniform and any(
         second.source is first.sink and second.sink is dependence.sink and second.uniform
         for first in firsts
