@@ -1,0 +1,116 @@
+"""Each kind of single loop is rewritten, and gives the same bits."""
+
+import re
+
+import pytest
+
+from tests.differential import Configuration, check_program
+from tests.kernels import BOTH_TARGETS, EVERY_MACHINE, FOLDER, check_kernels, read
+from tests.support import Folder, assert_all_rewritten, needs_x86
+
+INSTRUCTIONS = {
+    "saturating_add": "vpaddusb",
+    "saturating_subtract": "vpsubusb",
+    "signed_saturating_add": "vpaddsw",
+    "average": "vpavgb",
+    "absolute_differences": "vpsadbw",
+    "multiply_add": "vpmaddwd",
+    "darker": "vpminub",
+    "louder": "vpmaxsw",
+    "rectify": "vmaxps",
+    "blend": "vpmullw",
+}
+
+# Each array ends where an inaccessible page begins.
+AT_A_PAGE_END = """
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+int find(const char *a, int n)
+{
+    for (int i = 0; i < n; i++)
+        if (a[i] == 'x') return i;
+    return -1;
+}
+
+void update(float *a, const float *b, const int *wanted, int n)
+{
+    for (int i = 0; i < n; i++)
+        if (wanted[i]) a[i] += b[i];
+}
+
+void every_third(float *a, const float *b, int n)
+{
+    for (int i = 0; i < n; i++) a[i] = b[3 * i] + 1;
+}
+
+static char *page_end(void)
+{
+    long size = sysconf(_SC_PAGESIZE);
+    char *pages = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    mprotect(pages + size, size, PROT_NONE);
+    return pages + size;
+}
+
+int main(void)
+{
+    static int wanted[200];
+    char *text = page_end();
+    float *a = (float *)page_end(), *b = (float *)page_end();
+    text[-1] = 'x';
+    for (int n = 1; n < 150; n++) {
+        wanted[n - 1] = 1;
+        b[-n] = (float)n;
+        update(a - n, b - n, wanted, 200);
+        every_third(a - n, b - 3 * n + 2, n);
+        printf("%d %a\\n", find(text - n, 1000), a[-1] + a[-n]);
+    }
+    return 0;
+}
+"""
+
+
+@pytest.mark.parametrize("config", EVERY_MACHINE, ids=str)
+@pytest.mark.parametrize("name", ["control", "reductions", "exits", "narrow", "libm"])
+def test_kernels(name: str, config: Configuration) -> None:
+    check_kernels(read(name), config)
+
+
+@pytest.mark.parametrize("config", BOTH_TARGETS, ids=str)
+def test_float_sums_with_reassociation(config: Configuration) -> None:
+    check_kernels(read("float_sums"), config, ["--force", "--reassociate"], ["-DEXACT_SUMS"])
+
+
+@pytest.mark.parametrize(
+    ("flags", "status"),
+    [
+        ("-O3", "unchanged"),
+        ("-ffast-math", "rewritten"),
+        ("-Ofast", "rewritten"),
+        ("-fassociative-math", "rewritten"),
+        ("-ffast-math -fno-associative-math", "unchanged"),
+    ],
+)
+def test_flags_that_allow_reassociation(folder: Folder, flags: str, status: str) -> None:
+    folder.write("in.c", "float sum(float *a, int n) { float s = 0; while (n--) s += *a++; return s; }\n")
+    assert [loop["status"] for loop in folder.rewrite("in.c", flags=flags.split()).loops] == [status]
+
+
+@pytest.mark.parametrize("config", [Configuration(isa=isa) for isa in ("sse2", "avx2", "avx512", "neon")], ids=str)
+def test_no_access_past_what_the_original_touches(config: Configuration) -> None:
+    rewrite = check_program(AT_A_PAGE_END, ["--force"], config)
+    assert [loop["status"] for loop in rewrite.loops[:3]] == ["rewritten"] * 3
+
+
+def test_searches_are_clean_under_sanitizers() -> None:
+    check_kernels(read("exits"), Configuration(level="-O1", sanitize=True))
+
+
+@needs_x86
+def test_instructions(folder: Folder) -> None:
+    flags = ["-O2", "-march=x86-64-v3", "-fno-tree-vectorize"]
+    assert_all_rewritten(folder.rewrite(str(FOLDER / "narrow.c"), flags=flags))
+    assembly = folder.require("gcc", *flags, "-S", "out.c", "-o", "-").stdout.decode()
+    bodies = dict(re.findall(r"(?ms)^(\w+):$(.*?)^\s*\.size", assembly))
+    assert {name: op for name, op in INSTRUCTIONS.items() if not re.search(rf"{op}\s.*%ymm", bodies[name])} == {}
