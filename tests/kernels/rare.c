@@ -23,7 +23,7 @@ void inner_loop(int *a, const int *b, int n)
     for (int i = 0; i < n; i++) { // openmp may stay
         int x = b[i];
         if (unlikely(x < 0))
-            while (x < 0) x = x / 2 + 1; // stays: loop
+            while (x < 0) x = x / 2 + 1; // either way
         a[i] = x * 5;
     }
 }
