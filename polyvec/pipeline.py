@@ -22,6 +22,7 @@ from polyvec.transform.narrowing import narrow
 from polyvec.transform.packing import find_packing
 from polyvec.transform.recurrences import Scan, find_recurrences
 from polyvec.transform.renaming import Strategy, rename
+from polyvec.transform.repeats import find_repeats
 from polyvec.transform.reroll import reroll
 from polyvec.transform.schedule import schedules
 from polyvec.transform.splitting import split_range
@@ -37,6 +38,7 @@ ADDRESSING: list[Pass] = [
     classify_addresses,
     unguard_loads,
     reroll,
+    find_repeats,
     check_lookups,
     separate_cells,
 ]
@@ -70,7 +72,7 @@ class Pipeline:
             piece.original = original_cost(loop, self.settings.machine)
             if whole and not self.settings.force:
                 reject_library_idioms(loop)
-            loop, recurrences = find_recurrences(self._run(NARROWING if vector else NARROWING[:1], loop))
+            loop, recurrences = find_recurrences(self._run(NARROWING, loop))
             # Compilers do not vectorize OpenMP's scan directive well, so there a scan is an ordinary recurrence.
             recurrences = [r for r in recurrences if vector or not isinstance(r, Scan)]
             for schedule in schedules(loop, recurrences, piece.renamed.ranks):

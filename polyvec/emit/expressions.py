@@ -155,7 +155,11 @@ class ExpressionPrinter:
         if name == "sqrt" and self.math_errno:  # Where errno is to be set, the original does it.
             arguments = f"{self.prelude.macro('MAX')}(0, {arguments})"
         name += "f" * (node.type.size == 4)
-        return f"{self.prelude.macro('MATH')}({name})({arguments})" if self.prelude.portable else f"__builtin_{name}({arguments})"
+        return (
+            f"{self.prelude.macro('MATH')}({name})({arguments})"
+            if self.prelude.portable
+            else f"__builtin_{name}({arguments})"
+        )
 
     def _intrinsic(self, node: Expr) -> Text:
         name, prelude = node.data.name, self.prelude

@@ -46,7 +46,10 @@ _MACROS: dict[str, str | tuple[str, str]] = {
         "(To, From, x) ((union { From @from; To @to; }){x}.@to)",
     ),
     "AT": "(T, address) (*(T##_unaligned *)(address))",
-    "OPAQUE": '(address) __extension__ ({ void *@p = address; __asm__("" : "+r"(@p)); @p; })',
+    "OPAQUE": (
+        '(address) __extension__ ({ void *@p = address; __asm__("" : "+r"(@p)); @p; })',
+        "(address) (void *volatile){address}",
+    ),
     **{f"ALL{lanes}": f"(T, x) (__extension__ (T){{{', '.join('x' * lanes)}}})" for lanes in (2, 4, 8, 16, 32, 64)},
 }
 _NEEDS = {"EXPANDS": ["QUOTE"], "BEGIN": ["QUIET", "PRAGMA"]}

@@ -187,7 +187,7 @@ class Expressions(Places, ABC):
             raise Refusal(f"it uses {what.get(name, repr(name) + ', which polyvec does not model')}")
         if not symbol.system and self.is_visible(symbol):
             self.checks[Check("value", name, str(symbol.value))] = None
-        return Value(const(symbol.value, INT.scalar), INT)
+        return Value(const(symbol.value, symbol.type.scalar), symbol.type)
 
     def _signed(self, node: Expr) -> Expr:
         return (self.semantics.signed_wrap and wrapping(node)) or node

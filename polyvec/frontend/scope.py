@@ -295,12 +295,13 @@ class Scope:
             symbol = self.lookup(tag)
             return self.on_type(symbol) if symbol else opaque(f"the incomplete '{tag}'")
         values: list[int | None] = [-1]
+        fixed = node.underlying_type and self.type_of(node.underlying_type)
         for item in node.values.enumerators:
             value = self.integer(item.value) if item.value else None if values[-1] is None else values[-1] + 1
             values.append(value if value is not None and INT.scalar.wrap(value) == value else None)
-            self._add(Symbol("constant", item.name, INT, value=None if node.underlying_type else values[-1]))
-        if node.underlying_type:
-            result = self.type_of(node.underlying_type)
+            self._add(Symbol("constant", item.name, fixed or INT, value=values[-1]))
+        if fixed:
+            result = fixed
         elif None in values or any("packed" in names for names in self.syntax.attributes.values()):
             result = opaque("an enum of unknown size")
         else:

@@ -2,7 +2,8 @@
 
 strided   origin          (offset, stride)        origin + offset + stride * iteration
 indexed   origin, i       (offset, scale)         origin + offset + scale * i
-          A third entry, "checked", says that an exit keeps it clear of all strided stores.
+          Further entries: "checked" if an exit keeps it clear of all strided stores; a number r if i is the
+          iteration divided by r, plus a constant.
 packed    origin, cursor  (offset, stride)        origin + offset + size * cursor, where the carried cursor starts at 0
                                                   and counts the accesses made; stride is the most bytes per iteration
 """
@@ -50,6 +51,10 @@ class Access:
     @property
     def regular(self) -> bool:
         return self.address.op == "strided"
+
+    @property
+    def repeats(self) -> int:
+        return next((entry for entry in self.address.data[2:] if isinstance(entry, int)), 1)
 
     @property
     def is_member(self) -> bool:

@@ -24,7 +24,7 @@ COSTS = {
     "widen": Cost(0.5, 3),
     "convert": Cost(0.7, 4),
     "insert": Cost(0.6, 2),
-    "extract": Cost(0.8, 4),
+    "extract": Cost(0.45, 4),
     "movemask": Cost(0.7, 4),
     "compare_to_mask": Cost(0.6, 4),
     "masked_load": Cost(0.7, 8),

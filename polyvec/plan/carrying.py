@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from polyvec.ir.build import TRUE, bitcast, const, convert
+from polyvec.ir.build import TRUE, add, bitcast, const, convert
 from polyvec.ir.expr import Expr, uses, walk
-from polyvec.ir.loop import Carried
+from polyvec.ir.loop import Carried, Loop
 from polyvec.ir.polynomial import ITERATION
 from polyvec.ir.ranges import fits
 from polyvec.ir.stmt import Assign
-from polyvec.ir.types import BOOL, I16, U8, U32, U64
+from polyvec.ir.types import BOOL, I16, I32, U8, U32, U64
 from polyvec.plan.code import Code
 from polyvec.plan.lanes import Lanes
+from polyvec.plan.memory import for_each_lane, spilled
+from polyvec.plan.original import probability
 from polyvec.plan.registers import Source, Wide
 from polyvec.plan.scalars import Scalars
 from polyvec.transform.recurrences import Reduction, Scan
 from polyvec.transform.schedule import Serial, inputs_of
+from polyvec.transform.updates import as_choice
 
 Updates = list[tuple[Expr, Expr]]  # Assignments that happen together at the end of a group.
 
@@ -204,8 +207,44 @@ class Scanning:
         lanes.code.emit(Assign(self.variable, lanes.r.extract(self.carry.parts[0], 0, self.variable.type)))
 
 
+def sparse_updates(loop: Loop, step: Serial) -> tuple[Expr, dict[Carried, Expr]] | None:
+    """If a recurrence moves only where a condition holds, and nothing else reads it: that, and its new values."""
+    carried = [task for task in step.tasks if isinstance(task, Carried) and len(task.initial) == 1]
+    choices = {
+        c: choice for c in carried if (choice := as_choice(c.value, c.variable)) and not loop.is_read(c, carried)
+    }
+    conditions = {condition for condition, _ in choices.values()}
+    if (
+        len(choices) < len(step.tasks)
+        or len(conditions) > 1
+        or any(map(uses(*(c.variable for c in carried)), conditions))
+    ):
+        return None
+    return conditions.pop(), {c: value for c, (_, value) in choices.items()}
+
+
+def _run_sparsely(lanes: Lanes, condition: Expr, values: dict[Carried, Expr]) -> None:
+    own = uses(*(carried.variable for carried in values))
+    inputs = [node for node in walk(values.values(), own) if not own(node) and lanes.varies(node)]
+    readers = {node: spilled(lanes, lanes.wide(convert(node, I32) if node.type == BOOL else node)) for node in inputs}
+
+    def one(lane: Expr) -> None:
+        scalars = Scalars(
+            lanes.code,
+            lanes.frame,
+            add(ITERATION, lane),
+            lambda node: convert(readers[node](lane), node.type) if node in readers else None,
+        )
+        lanes.code.assign_together([(carried.variable, scalars(value)) for carried, value in values.items()])
+
+    for_each_lane(lanes, condition, lanes.width * probability(lanes.frame.loop, condition)[0], one)
+
+
 def run_serially(lanes: Lanes, step: Serial) -> Updates:
     """A true recurrence runs lane by lane, on lanes of the vectors around it."""
+    if sparse := sparse_updates(lanes.frame.loop, step):
+        _run_sparsely(lanes, *sparse)
+        return []
     carried = [task for task in step.tasks if isinstance(task, Carried)]
     history = {c: list(lanes.frame.state[c]) for c in carried}
     earlier = lanes.serial

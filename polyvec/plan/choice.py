@@ -12,16 +12,18 @@ from polyvec.ir.expr import Expr, uses, walk
 from polyvec.ir.loop import Carried, Loop, Store
 from polyvec.ir.polynomial import COUNT, ITERATION
 from polyvec.ir.source import Refusal
-from polyvec.ir.stmt import Assign, If, Stmt
+from polyvec.ir.stmt import Assign, Block, If, Stmt
 from polyvec.ir.types import BOOL, U64
 from polyvec.machine.targets import Machine
 from polyvec.plan.branches import Branching, Strategy, branchings
+from polyvec.plan.carrying import sparse_updates
 from polyvec.plan.cleanup import without_unused
 from polyvec.plan.code import Code
 from polyvec.plan.cost import block_cost, loop_cost
 from polyvec.plan.frame import Frame, LaneLoop
-from polyvec.plan.guard import Stage, read_ahead, staged
-from polyvec.plan.strips import laid_out, needs_whole_strips, strips
+from polyvec.plan.guard import Stage, staged
+from polyvec.plan.peeling import aligning
+from polyvec.plan.strips import laid_out, needs_whole_strips, reject_fusable_pairs, strips
 from polyvec.plan.widen import widen
 from polyvec.transform.recurrences import Reduction
 from polyvec.transform.schedule import Schedule, Serial, check_lane_loop
@@ -29,7 +31,8 @@ from polyvec.transform.schedule import Schedule, Serial, check_lane_loop
 Target = Literal["vector", "openmp"]
 USUAL_TRIPS = 1000
 STRIP, SHORT_STRIP = 256, 32
-MAX_REGISTERS_PER_VALUE = 8
+MAX_WIDTH = 128
+UNROLLING_PENALTY = 1.05  # Per doubling past two registers, for code size and longer remainders.
 
 
 @dataclass(frozen=True)
@@ -122,6 +125,12 @@ class _Planner:
     def least(self, width: int, branching: Branching) -> int:
         return width
 
+    def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
+        return ()
+
+    def code_factor(self, width: int) -> float:
+        return 1
+
     def _costs(self, lowered: LaneLoop) -> tuple[float, float]:
         """Once, and per trip."""
         live = [ITERATION, *(variable for state in self.frame.state.values() for variable in state)]
@@ -145,7 +154,9 @@ class _Planner:
         left = self.trips if self.trips < least else self.trips % least if self.trips != USUAL_TRIPS else least / 2
         # What narrower loops will do of the remainder costs about half.
         total = (
-            once + (self.trips - left) / width * each + left * self.original * (0.5 if self.remainders(width) else 1)
+            once
+            + (self.trips - left) / width * each * self.code_factor(width)
+            + left * self.original * (0.5 if self.remainders(width) else 1)
         )
         if self.trips < least and not self.settings.force:
             total = self.trips * self.original + once
@@ -171,7 +182,7 @@ class _Planner:
                 loops.append(lowered)
                 least = narrower
                 worthwhile = narrower * ceil(self._guard_cost / max(narrower * self.original - own, 1))
-        block: list[Stmt] = []
+        block: list[Stmt] = list(self.prologue(width, each, names))
         for lowered in loops:
             enough = compare("ge", sub(COUNT, ITERATION), const(lowered.width, U64))
             block += (
@@ -205,33 +216,35 @@ class _VectorPlanner(_Planner):
         sizes += [store.value.type.size for store in self.loop.stores]
         return min(sizes, default=4), max(sizes, default=4)
 
+    @cached_property
+    def _lane_by_lane(self) -> bool:
+        return any(isinstance(step, Serial) and not sparse_updates(self.loop, step) for step in self.schedule.steps)
+
     def widths(self, branching: Branching) -> Sequence[int]:
+        """From one register of the widest lanes, up to a few of the narrowest for a small body."""
         (narrowest, widest), register = self._sizes, self.machine.register_bytes
         size = sum(1 for _ in walk(self.loop.roots()))
-        serial = any(isinstance(step, Serial) for step in self.schedule.steps)
-        unrolled = 1 if serial or size > 120 else 2 if size > 40 or branching.tests else 4
-        most = min(
-            self.schedule.widest,
-            128,
-            max(register // narrowest * (not serial), register // widest * unrolled),
-            register // widest * MAX_REGISTERS_PER_VALUE,
-        )
-        most = max(
-            most,
-            min(self.schedule.widest, 128, register // narrowest * unrolled, register // widest * 4) * (not serial),
-        )
-        fewest = min(register // widest, most, max(16 // widest, 1 << self.trips.bit_length() - 1))
-        return [width for width in (2, 4, 8, 16, 32, 64, 128) if max(fewest, 16 // widest) <= width <= most]
+        unrolled = 1 if size > 120 else 2 if size > 40 or branching.tests else 4
+        most = min(register // narrowest * unrolled, register // widest * max(4, widest // narrowest))
+        most = min(register // widest if self._lane_by_lane else most, self.schedule.widest, MAX_WIDTH)
+        fewest = max(min(register // widest, most, 1 << self.trips.bit_length() - 1), 16 // widest)
+        return [1 << power for power in range(1, most.bit_length()) if 1 << power >= fewest]
 
     def remainders(self, width: int) -> Sequence[int]:
+        """One full register, then 16 bytes."""
         narrowest, widest = self._sizes
-        if any(isinstance(step, Serial) for step in self.schedule.steps) or (
-            self.trips != USUAL_TRIPS and self.trips % width < 2
-        ):
+        if self._lane_by_lane or (self.trips != USUAL_TRIPS and self.trips % width < 2 and self.trips < USUAL_TRIPS):
             return ()
         full = min(self.machine.register_bytes // narrowest, width // 2)
         wanted = [full] * (full > 2 * 16 // widest or full * narrowest >= 32) + [16 // widest]
         return [narrower for narrower in dict.fromkeys(wanted) if 16 // widest <= narrower < width]
+
+    def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
+        register = min(self.machine.register_bytes, width * self._sizes[0])
+        return aligning(self.schedule, self.frame, Code(names), register, self.original, each / width, self.trips)
+
+    def code_factor(self, width: int) -> float:
+        return UNROLLING_PENALTY ** max(0, (width * self._sizes[0] // self.machine.register_bytes).bit_length() - 2)
 
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
         lowered = widen(self.schedule, self.frame, self.machine, width, branching, Code(names))
@@ -258,8 +271,7 @@ class _StripPlanner(_Planner):
         return width if self._whole(branching) else min(width, 8)
 
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
-        if read_ahead(self.schedule)[1]:
-            raise Refusal("ISO C cannot read past the element that ends the loop; --target vector can")
+        reject_fusable_pairs(self.loop)
         layout = laid_out(self.schedule, width)
         lowered = strips(layout, self.frame, width, self._whole(branching), branching, Code(names))
         return lowered, check_lane_loop(layout.schedule, width, layout.levels)

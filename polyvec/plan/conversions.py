@@ -2,7 +2,7 @@
 
 from polyvec.ir.build import bitcast, const, convert
 from polyvec.ir.expr import Expr
-from polyvec.ir.types import F32, F64, I16, I32, I64, U32, U64, Type
+from polyvec.ir.types import F32, F64, I32, I64, U32, U64, Type
 from polyvec.plan.registers import Registers, Wide, lane_type
 
 
@@ -78,7 +78,9 @@ def saturated(r: Registers, value: Wide, to: Type) -> Wide | None:
         # The instructions pack each 128 bits by itself.
         order = [block * ratio + part for part in range(ratio) for block in range(size // 16)]
         wanted = tuple(order[: r.register(to).bytes // words.size])
-        ordered = group[0] if size == 16 else r.code.value(Expr("shuffle", words.times(len(wanted)), (group[0],) * 2, wanted))
+        ordered = (
+            group[0] if size == 16 else r.code.value(Expr("shuffle", words.times(len(wanted)), (group[0],) * 2, wanted))
+        )
         parts.append(bitcast(ordered, r.register(to)))
     return Wide(to, tuple(parts))
 

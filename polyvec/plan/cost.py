@@ -71,7 +71,7 @@ def _kinds(node: Expr, machine: Machine) -> Sequence[str]:
     if op == "splat":
         return ()  # Inside a loop, it is of a load.
     if op == "lane":
-        return ("extract",) * (1 + (node.args[0].type.bytes > 16 and node.data * type.size >= 16))
+        return ("extract",)
     if op == "call":
         return (_CALLS.get(node.data, "call"),)
     if op == "operation":
@@ -129,6 +129,7 @@ def _statement_cost(statement: Stmt, machine: Machine) -> float:
     branch, mispredict = cost_of(machine, "branch").issue, cost_of(machine, "mispredict").issue
     match statement:
         case Write(_, value):
+            own -= cost_of(machine, "extract").issue / 2 * (value.op == "lane")  # One instruction does both.
             return own + cost_of(machine, "store").issue * (WIDE_REGISTER_FACTOR if value.type.bytes == 64 else 1)
         case If(_, then, otherwise, chance):
             chance = 0.5 if chance is None else chance

@@ -238,7 +238,12 @@ class Lanes:
         ]
         if len(nodes) > MAX_SUNK_OPERATIONS:
             return False
-        return all(self._can_reload(n) if n.op == "load" else n.op in _CHEAP and n.type.is_integer for n in nodes)
+        return all(
+            self._can_reload(n)
+            if n.op == "load"
+            else (n.op in _CHEAP or (n.op == "div" and n.args[1].op == "const")) and n.type.is_integer
+            for n in nodes
+        )
 
     def _can_reload(self, load: Expr) -> bool:
         unchanged = self.code.known.get(("loaded", load)) == self.code.memory

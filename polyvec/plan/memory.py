@@ -6,7 +6,7 @@ from polyvec.ir.access import Access, access_of
 from polyvec.ir.build import FALSE, TRUE, add, binary, bitcast, compare, const, convert, index, sub, temporary
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Store
-from polyvec.ir.polynomial import ITERATION
+from polyvec.ir.polynomial import ITERATION, Polynomial, moved
 from polyvec.ir.stmt import Assign, If, While, Write
 from polyvec.ir.types import U64, Type
 from polyvec.plan.branches import group_odds
@@ -89,6 +89,8 @@ class Memory:
             return [self.r.splat(const(0, access.type)) for access in members]
         if guard is TRUE and self._is_contiguous(first):
             return [self._contiguous(first)]
+        if guard is TRUE and 1 < first.repeats <= self.r.lanes(first.type) and not self.lanes.offsets[0]:
+            return [self._repeated(first)]
         factor, misfit = divmod(abs(first.stride), first.type.size)
         if guard is TRUE and first.regular and not misfit and 1 < factor <= min(MAX_INTERLEAVE, 4 * len(members)):
             return self._deinterleaved(members, factor)
@@ -119,6 +121,17 @@ class Memory:
         count = self.r.lanes(type)
         parts = tuple(filter(None, (read(first, count) for first in range(0, self.lanes.width, count))))
         return self._in_memory_order(access, Wide(type, parts, read))
+
+    def _repeated(self, access: Access) -> Wide:
+        r, count, parts = self.r, self.r.lanes(access.type), []
+        start = self.lanes.scalars(0).address(access)
+        for first in range(0, r.width, count):
+            address = moved(start, Polynomial.of(first // access.repeats * access.type.size))
+            distinct = r.raw(address, access.type, count // access.repeats, name_of(access))
+            parts.append(
+                r.gathered([(distinct, lane // access.repeats) for lane in range(count)], r.register(access.type).lanes)
+            )
+        return Wide(access.type, tuple(parts))
 
     def _deinterleaved(self, members: list[Access], factor: int) -> list[Wide]:
         """Reads from the first element that is needed to the last, and never beyond."""

@@ -132,7 +132,7 @@ def original_cost(loop: Loop, machine: Machine) -> float:
     """Cycles per iteration of scalar code, in which only the arms that are taken run."""
     branch, mispredict = cost_of(machine, "branch").issue, cost_of(machine, "mispredict").issue
     reached = list(_reached(loop))
-    issue = branch + sum(
+    issue = 2 * branch + sum(
         probability(loop, context)[0] * operation_cost(node, machine).issue for node, context in reached
     )
     issue += sum(cost_of(machine, "store").issue * probability(loop, store.guard)[0] for store in loop.stores)
@@ -141,19 +141,24 @@ def original_cost(loop: Loop, machine: Machine) -> float:
         node for store in loop.stores for node in walk([store.guard], lambda n: n.op == "bundle") if node.op != "bundle"
     ]
     conditions += [node.args[0] for node, _ in reached if node.op == "select"]
+    misses = 0.0
     for test in filter(loop.varying(), atoms(conditions)):
         chance, known = probability(loop, test)
-        issue += branch + mispredict * (min(chance, 1 - chance) if known else UNKNOWN_MISSES)
-    return max(issue, _latency(loop, machine))
+        issue += branch
+        misses += min(chance, 1 - chance) if known else UNKNOWN_MISSES
+    return max(issue, _latency(loop, machine)) + mispredict * misses
 
 
 def _latency(loop: Loop, machine: Machine) -> float:
-    """The longest chain from a carried value to its own next value. A selection is a branch, which breaks chains."""
+    """The longest chain from a carried value to its own next value. A selection is a branch, which takes either arm."""
     longest = 0.0
     for carried in loop.carried:
         depth = {carried.variable: 0.0}
         for node in walk([carried.value]):
             if node.type != BOOL and (inputs := [depth[arg] for arg in node.args if arg in depth]):
-                depth[node] = max(inputs) + (node.op != "select") * operation_cost(node, machine).latency
+                chained = (
+                    sum(inputs) / 2 if node.op == "select" else max(inputs) + operation_cost(node, machine).latency
+                )
+                depth[node] = chained
         longest = max(longest, depth.get(carried.value, 0) / len(carried.initial))
     return longest

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from polyvec.ir.access import accesses
 from polyvec.ir.build import TRUE
 from polyvec.ir.expr import Expr, walk
-from polyvec.ir.loop import Exit, Loop
+from polyvec.ir.loop import Carried, Exit, Loop
 from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Block
 from polyvec.ir.verify import verify_block
@@ -16,6 +16,7 @@ from polyvec.plan.frame import PAUSE, WAIT
 from polyvec.transform.recurrences import Reduction, Scan
 from polyvec.transform.renaming import Renamed
 from polyvec.transform.schedule import Schedule, Serial, site_of, tasks_of
+from polyvec.transform.updates import as_choice, as_linear
 
 REQUIRED_RATIO = 0.85  # A plan must beat the original by more than the cost model's error.
 
@@ -40,12 +41,29 @@ class Piece:
     refusal: Refusal | None = None  # What stands in the way, even if some candidate works around it.
 
     def consider(self, schedule: Schedule, settings: Settings) -> None:
-        self.refusal = self.refusal or next((step.reason for step in schedule.steps if isinstance(step, Serial)), None)
+        serial = next((step for step in schedule.steps if isinstance(step, Serial)), None)
+        if serial and not self.refusal:
+            self.refusal = Refusal(
+                serial.reason.reason + _way_out(schedule.loop, serial, settings), serial.reason.position
+            )
         try:
             self.candidates += candidates(schedule, settings, self.original)
         except Refusal as refusal:
             self.refusal = self.refusal or refusal
         self.candidates.sort(key=lambda candidate: candidate.cost)
+
+
+def _way_out(loop: Loop, serial: Serial, settings: Settings) -> str:
+    for task in serial.tasks:
+        if isinstance(task, Carried) and len(task.initial) == 1:
+            linear = as_linear(task.value, task.variable)
+            if linear and task.variable.type.kind == "float" and not loop.region.semantics.reassociate:
+                return " (--reassociate would let polyvec reorder its roundings)"
+            if settings.target == "openmp" and (
+                linear or as_choice(task.value, task.variable) or task.variable.type.kind == "pointer"
+            ):
+                return " (OpenMP simd cannot express a scan or a compaction well; --target vector can)"
+    return ""
 
 
 @dataclass(frozen=True)

@@ -79,7 +79,10 @@ class Registers:
         parts, run = [self.splat_register(scalar, register) for scalar in scalars], 1
         while len(parts) > 1:
             picks = [lane + register.lanes * bool(lane & run) for lane in range(register.lanes)]
-            parts, run = [Expr("shuffle", register, pair, tuple(picks)) for pair in zip(parts[::2], parts[1::2], strict=True)], 2 * run
+            parts, run = (
+                [Expr("shuffle", register, pair, tuple(picks)) for pair in zip(parts[::2], parts[1::2], strict=True)],
+                2 * run,
+            )
             parts = list(map(self.code.value, parts))
         return parts[0]
 
@@ -192,9 +195,7 @@ class Registers:
         """Any number of lanes, in as many registers as they take."""
         lanes, physical = self.lanes(type), self.register(type).lanes
         anything, rows = next(filter(None, wanted)), (wanted[at : at + lanes] for at in range(0, len(wanted), lanes))
-        return Wide(
-            type, tuple(self.gathered(row if any(row) else [anything], physical) for row in rows)
-        )
+        return Wide(type, tuple(self.gathered(row if any(row) else [anything], physical) for row in rows))
 
     def interleaved(self, values: Sequence[Wide]) -> Wide:
         """Lane 0 of each value, then lane 1 of each, and so on."""

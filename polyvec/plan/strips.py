@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from polyvec.ir.access import access_of
 from polyvec.ir.build import TRUE, add, all_of, any_of, binary, compare, const, convert, index, not_, sub, temporary
 from polyvec.ir.expr import Expr, walk
-from polyvec.ir.loop import Carried, Exit
+from polyvec.ir.loop import Carried, Exit, Loop
 from polyvec.ir.polynomial import COUNT, ITERATION
 from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Assign, Break, For, If, Stmt, While, Write
@@ -53,6 +53,21 @@ def laid_out(schedule: Schedule, width: int) -> Layout:
     return Layout(
         replace(schedule, steps=tuple(steps[at] for at in order)), tuple(numbers.index(keys[at]) for at in order)
     )
+
+
+def reject_fusable_pairs(loop: Loop) -> None:
+    """GCC 12 turns neighbouring `x * y - z` and `x * y + z` into one fused instruction, despite -ffp-contract=off."""
+    signs: dict[Expr, set[str]] = {}
+    for store in loop.stores:
+        access = access_of(store)
+        if access.regular and abs(access.stride) > access.type.size:
+            sums = (n for n in walk([store.value]) if n.type.kind == "float" and n.op in ("add", "sub"))
+            own = {node.op for node in sums if any(arg.op in ("mul", "neg") for arg in node.args)}
+            if any(sign != other for sign in own for other in signs.get(access.origin, ())):
+                raise Refusal(
+                    "in an omp simd loop, GCC would fuse its products and change the result; --target vector is exact"
+                )
+            signs.setdefault(access.origin, set()).update(own)
 
 
 def needs_whole_strips(schedule: Schedule) -> bool:

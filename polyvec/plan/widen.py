@@ -16,8 +16,8 @@ from polyvec.machine.targets import Machine
 from polyvec.plan.branches import Branching, group_odds
 from polyvec.plan.carrying import Accumulation, Delay, Scanning, Updates, run_serially
 from polyvec.plan.cleanup import without_unused
-from polyvec.plan.cost import block_cost
 from polyvec.plan.code import Code
+from polyvec.plan.cost import block_cost
 from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted
 from polyvec.plan.lanes import Lanes
 from polyvec.plan.memory import Memory, for_each_lane

@@ -1,0 +1,63 @@
+"""Runs a few iterations as scalars first, so that most vector accesses stay within one cache line."""
+
+from collections import Counter
+
+from polyvec.ir.access import Access, accesses
+from polyvec.ir.build import add, binary, compare, const, neg
+from polyvec.ir.polynomial import COUNT, ITERATION, Expander
+from polyvec.ir.stmt import Assign, Block, If, While
+from polyvec.ir.types import U64
+from polyvec.plan.code import Code
+from polyvec.plan.frame import Frame
+from polyvec.plan.scalars import Scalars
+from polyvec.transform.schedule import Schedule, Serial, tasks_of
+
+LEAST_VECTORS = 32  # Of the loop, for the scalar iterations to repay themselves.
+MEMORY_BOUND = 2  # Cycles per vector access; a slower loop hides split cache lines.
+
+
+def _commonest(every: list[Access], register: int) -> Access | None:
+    """Arrays tend to be aligned alike, so accesses at the same distance from their bases vote together."""
+    expander = Expander(lambda _: False)
+    contiguous = [access for access in every if access.regular and abs(access.stride) == access.type.size]
+    distances = {a.origin: (expander.exact(a.origin) - expander.exact(a.base)).expression() for a in contiguous}
+    alike = Counter((distances[a.origin], a.offset % register, a.stride) for a in contiguous)
+    same = Counter(access.address for access in contiguous)
+    # Of several arrays that are only read, one is likelier to be aligned like the rest than the one that is written.
+    mostly_loads = sum(not access.writes for access in contiguous) > 1
+
+    def merit(a: Access) -> tuple[int, int, bool]:
+        return alike[distances[a.origin], a.offset % register, a.stride], same[a.address], a.writes != mostly_loads
+
+    return max(contiguous, key=merit, default=None)
+
+
+def aligning(
+    schedule: Schedule, frame: Frame, code: Code, register: int, scalar_cost: float, vector_cost: float, trips: int
+) -> Block:
+    """The costs are per iteration. Nothing, if it cannot be done or would not pay."""
+    loop, every = schedule.loop, accesses(schedule.loop)
+    access = _commonest(every, register)
+    irregular = any(a.address.op == "packed" or a.repeats > 1 for a in every)
+    if (
+        not access
+        or irregular
+        or loop.exits
+        or loop.granule > 1
+        or any(isinstance(step, Serial) for step in schedule.steps)
+    ):
+        return ()
+    lanes = register // access.type.size
+    least = lanes * max(LEAST_VECTORS, round(lanes * scalar_cost))
+    if register < 32 or vector_cost * lanes > MEMORY_BOUND * len(every) or trips < least // 4:
+        return ()
+    scalars = Scalars(code, frame, ITERATION, branchy=True)
+    scalars.run(task for step in schedule.steps for task in tasks_of(step))
+    shifts = (zip(state, [*state[1:], scalars(carried.value)], strict=True) for carried, state in frame.state.items())
+    code.assign_together([pair for shift in shifts for pair in shift])
+    code.emit(Assign(ITERATION, add(ITERATION, const(1, U64))))
+    start = frame.as_integer(access, const(0, U64))
+    to_boundary = neg(start) if access.stride > 0 else add(start, const(access.type.size, U64))
+    peeled = binary("div", binary("mod", to_boundary, const(register, U64)), const(access.type.size, U64))
+    iterations = While(compare("lt", ITERATION, peeled), tuple(code.body))
+    return (If(compare("ge", COUNT, const(least, U64)), (*code.before, iterations)),)
