@@ -25,6 +25,7 @@ from polyvec.transform.renaming import Strategy, rename
 from polyvec.transform.repeats import find_repeats
 from polyvec.transform.reroll import reroll
 from polyvec.transform.schedule import schedules
+from polyvec.transform.singles import keep_singles
 from polyvec.transform.splitting import split_range
 from polyvec.transform.strides import guess_strides
 from polyvec.transform.unguarding import unguard_loads
@@ -42,7 +43,7 @@ ADDRESSING: list[Pass] = [
     check_lookups,
     separate_cells,
 ]
-NARROWING: list[Pass] = [find_idioms, narrow, find_idioms]
+NARROWING: list[Pass] = [keep_singles, find_idioms, narrow, find_idioms]
 
 
 @dataclass(frozen=True)

@@ -76,12 +76,14 @@ class ExpressionPrinter:
                     f"{macro('ABS')}({self.type_name(type)}, {self.type_name(type.unsigned)}, {self.text(args[0])})",
                     POSTFIX,
                 )
+            case "call" if type.is_integer:
+                return f"({self.type_name(type)}){self._call(node)}", UNARY
             case "abs" | "call":
                 return self._call(node), POSTFIX
             case "splat":
                 return f"{macro(f'ALL{type.lanes}')}({self.type_name(type)}, {self.text(args[0])})", POSTFIX
             case "build":
-                return f"__extension__ ({self.type_name(type)}){{{self._list(args)}}}", UNARY
+                return f"(__extension__ ({self.type_name(type)}){{{self._list(args)}}})", POSTFIX
             case "shuffle":
                 return f"__builtin_shufflevector({self._list(args)}, {', '.join(map(str, node.data))})", POSTFIX
             case "lane":

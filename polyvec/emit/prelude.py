@@ -11,7 +11,7 @@ _SILENCED = (
     "pragmas", "unknown-warning-option", "unknown-pragmas", "uninitialized", "maybe-uninitialized", "array-bounds",
     "stringop-overflow", "stringop-overread", "aggressive-loop-optimizations", "type-limits", "tautological-compare",
     "address", "cast-qual", "cast-align", "float-equal", "conversion", "sign-conversion", "strict-aliasing",
-    "declaration-after-statement", "pass-failed", "static-in-inline",
+    "declaration-after-statement", "static-in-inline",
 )  # fmt: skip
 
 # "@" stands for the prefix. A pair is a definition for GNU C and one for ISO C11.
@@ -98,6 +98,8 @@ class Prelude:
             guards = () if file_has_allocator or self.machine.name == "neon" else _ALLOCATOR_GUARDS
             lines += [*(f"#define {guard}" for guard in guards), f"#include <{self.machine.header}>"]
             lines += [f"#undef {guard}" for guard in guards]
+        if self.portable:  # Clang places this warning at the function's name, outside the loop's own pragmas.
+            lines += ["#ifdef __clang__", '#pragma clang diagnostic ignored "-Wpass-failed"', "#endif"]
         lines += self._typedefs() + self._definitions() + [_SANITIZERS] * self.tests_sanitizers
         text = (
             "\n".join(lines)

@@ -7,7 +7,21 @@ from polyvec.emit.expressions import UNARY, ExpressionPrinter
 from polyvec.emit.prelude import Prelude
 from polyvec.ir.build import not_
 from polyvec.ir.expr import Expr, walk
-from polyvec.ir.stmt import Assign, Block, Break, Evaluate, For, If, Stmt, While, Write, blocks, operands, statements
+from polyvec.ir.stmt import (
+    ZERO,
+    Assign,
+    Block,
+    Break,
+    Evaluate,
+    For,
+    If,
+    Stmt,
+    While,
+    Write,
+    blocks,
+    operands,
+    statements,
+)
 from polyvec.ir.types import C_SIZES
 
 
@@ -115,9 +129,13 @@ class Printer:
     def _counted(self, loop: For, declared: frozenset[Expr]) -> Iterator[str]:
         printer, counter = self.expressions, self.name(loop.counter)
         if loop.simd:
-            yield "#pragma omp simd" + "".join(f" reduction({op}:{self.name(total)})" for op, total in loop.reductions)
+            yield (
+                "#pragma omp simd"
+                + " simdlen(8)" * (loop.start is not ZERO)
+                + "".join(f" reduction({op}:{self.name(total)})" for op, total in loop.reductions)
+            )
         start = self.declaration(loop.counter) if self.c99 else counter
-        yield f"for ({start} = 0; {counter} < {printer.text(loop.count)}; {counter}++) {{"
+        yield f"for ({start} = {printer.text(loop.start)}; {counter} < {printer.text(loop.count)}; {counter}++) {{"
         printer.branch_free = loop.simd
         yield from self._nested(loop.body, declared | {loop.counter})
         printer.branch_free = False

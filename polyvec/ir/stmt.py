@@ -6,6 +6,9 @@ from typing import Literal, TypeAlias
 
 from polyvec.ir.expr import Expr
 from polyvec.ir.source import Site
+from polyvec.ir.types import U64
+
+ZERO = Expr("const", U64, (), 0)
 
 # end      the loop ends, so later iterations may not exist
 # opaque   something that is not modelled happens, after which the loop may go on
@@ -54,7 +57,7 @@ class While:
 
 @dataclass(frozen=True)
 class For:
-    """Counts from 0 up to `count`. With `simd`, no dependence crosses iterations but the listed reductions."""
+    """Counts from `start` up to `count`. With `simd`, no dependence crosses iterations but the listed reductions."""
 
     counter: Expr
     count: Expr
@@ -62,6 +65,7 @@ class For:
     simd: bool = False
     reductions: tuple[tuple[str, Expr], ...] = ()
     trips: float = 1
+    start: Expr = ZERO
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,7 @@ Block: TypeAlias = tuple[Stmt, ...]
 
 _OPERANDS: dict[type, tuple[str, ...]] = {
     Assign: ("value",), Write: ("address", "value"), Evaluate: ("value",), If: ("condition",),
-    While: ("condition",), For: ("count",),
+    While: ("condition",), For: ("start", "count"),
 }  # fmt: skip
 _BLOCKS: dict[type, tuple[str, ...]] = {If: ("then", "otherwise"), While: ("body",), For: ("body",)}
 

@@ -36,6 +36,7 @@ COSTS = {
     "call": Cost(25, 40),
     "vector_call": Cost(30, 50),
     "branch": Cost(0.5, 0),
+    "loop": Cost(1, 0),  # The counter, and a taken branch.
     "mispredict": Cost(16, 0),
     "spill": Cost(0.5, 0),
 }

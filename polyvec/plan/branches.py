@@ -25,6 +25,10 @@ class Odds(NamedTuple):
     few: float  # That it fails in at most two lanes, given that it fails in some.
     known: bool
 
+    @property
+    def mostly(self) -> float:
+        return self.all + (1 - self.all) * self.few
+
     def misses(self, share: float) -> float:
         return min(share, 1 - share) * (1 if self.known else 0.05)
 
@@ -57,7 +61,7 @@ class Branching(NamedTuple):
     tests_masks: bool = True  # Whether a slow masked store is skipped where its lanes agree.
 
 
-def branchings(loop: Loop, machine: Machine, strategy: Strategy) -> list[Branching]:
+def branchings(loop: Loop, machine: Machine, strategy: Strategy, each_alone: bool) -> list[Branching]:
     guards = arms(loop) if strategy != "masked" else []
     if not guards:
         return [Branching("masked", tests_masks=False)]
@@ -78,9 +82,10 @@ def branchings(loop: Loop, machine: Machine, strategy: Strategy) -> list[Branchi
     likely = [guard for guard in guards if probability(loop, guard)[0] >= ALL_TRUE_FROM]
     boscc = chain([skip for skip in skips if probability(loop, skip)[0] >= 0.1])
     wccv = chain(list(dict.fromkeys(simplified(condition) for condition in [*likely, *skips] if condition is not TRUE)))
+    singles = [(test,) for test in wccv] * each_alone
     best = tuple(sorted(wccv, key=savings, reverse=True)[:1])
     if strategy != "auto":
         return [Branching(strategy, boscc if strategy == "boscc" else wccv, tests_masks=strategy == "wccv")]
     found = [Branching("masked"), Branching("wccv", best), Branching("wccv", wccv), Branching("boscc", boscc)]
     found = list({b.tests: b for b in reversed(found)}.values())[::-1]
-    return found + [Branching("fix-up", tests, True) for tests in dict.fromkeys([best, wccv]) if tests]
+    return found + [Branching("fix-up", tests, True) for tests in dict.fromkeys([best, wccv, *singles]) if tests]

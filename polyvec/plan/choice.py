@@ -22,17 +22,17 @@ from polyvec.plan.code import Code
 from polyvec.plan.cost import block_cost, loop_cost
 from polyvec.plan.frame import Frame, LaneLoop
 from polyvec.plan.guard import Stage, staged
+from polyvec.plan.layout import laid_out, needs_whole_strips, reject_fusable_pairs
 from polyvec.plan.peeling import aligning
-from polyvec.plan.strips import laid_out, needs_whole_strips, reject_fusable_pairs, strips
+from polyvec.plan.strips import strips
 from polyvec.plan.widen import widen
 from polyvec.transform.recurrences import Reduction
 from polyvec.transform.schedule import Schedule, Serial, check_lane_loop
 
 Target = Literal["vector", "openmp"]
 USUAL_TRIPS = 1000
-STRIP, SHORT_STRIP = 256, 32
+STRIP, SHORT_STRIP = 256, 64
 MAX_WIDTH = 128
-UNROLLING_PENALTY = 1.05  # Per doubling past two registers, for code size and longer remainders.
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ def candidates(schedule: Schedule, settings: Settings, original: float) -> list[
         raise serial.reason
     planner = (_VectorPlanner if settings.target == "vector" else _StripPlanner)(schedule, settings, original)
     found, refusals = [], []
-    for branching in branchings(schedule.loop, settings.machine, settings.branches):
-        if branching.fixes_up and not _is_independent(schedule):
+    for branching in branchings(schedule.loop, settings.machine, settings.branches, settings.target == "openmp"):
+        if not planner.can_branch(branching):
             continue
         for width in planner.widths(branching):
             try:
@@ -119,6 +119,9 @@ class _Planner:
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
         raise NotImplementedError
 
+    def can_branch(self, branching: Branching) -> bool:
+        return not branching.fixes_up or _is_independent(self.schedule)
+
     def remainders(self, width: int) -> Sequence[int]:
         return ()
 
@@ -127,9 +130,6 @@ class _Planner:
 
     def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
         return ()
-
-    def code_factor(self, width: int) -> float:
-        return 1
 
     def _costs(self, lowered: LaneLoop) -> tuple[float, float]:
         """Once, and per trip."""
@@ -140,7 +140,8 @@ class _Planner:
         )
         loop = block[at]
         assert isinstance(loop, type(lowered.loop))
-        return block_cost(block[:at] + block[at + 1 :], self.machine), loop_cost(loop, self.machine)
+        each = loop_cost(loop, self.machine) + lowered.deferred * lowered.width * self.original
+        return block_cost(block[:at] + block[at + 1 :], self.machine), each
 
     @cached_property
     def _guard_cost(self) -> float:
@@ -154,9 +155,7 @@ class _Planner:
         left = self.trips if self.trips < least else self.trips % least if self.trips != USUAL_TRIPS else least / 2
         # What narrower loops will do of the remainder costs about half.
         total = (
-            once
-            + (self.trips - left) / width * each * self.code_factor(width)
-            + left * self.original * (0.5 if self.remainders(width) else 1)
+            once + (self.trips - left) / width * each + left * self.original * (0.5 if self.remainders(width) else 1)
         )
         if self.trips < least and not self.settings.force:
             total = self.trips * self.original + once
@@ -224,7 +223,8 @@ class _VectorPlanner(_Planner):
         """From one register of the widest lanes, up to a few of the narrowest for a small body."""
         (narrowest, widest), register = self._sizes, self.machine.register_bytes
         size = sum(1 for _ in walk(self.loop.roots()))
-        unrolled = 1 if size > 120 else 2 if size > 40 or branching.tests else 4
+        by_lane = any(not a.regular and a.address.op != "packed" for a in accesses(self.loop))
+        unrolled = 1 if size > 120 or by_lane else 2 if size > 40 or branching.tests else 4
         most = min(register // narrowest * unrolled, register // widest * max(4, widest // narrowest))
         most = min(register // widest if self._lane_by_lane else most, self.schedule.widest, MAX_WIDTH)
         fewest = max(min(register // widest, most, 1 << self.trips.bit_length() - 1), 16 // widest)
@@ -243,9 +243,6 @@ class _VectorPlanner(_Planner):
         register = min(self.machine.register_bytes, width * self._sizes[0])
         return aligning(self.schedule, self.frame, Code(names), register, self.original, each / width, self.trips)
 
-    def code_factor(self, width: int) -> float:
-        return UNROLLING_PENALTY ** max(0, (width * self._sizes[0] // self.machine.register_bytes).bit_length() - 2)
-
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
         lowered = widen(self.schedule, self.frame, self.machine, width, branching, Code(names))
         return lowered, check_lane_loop(
@@ -255,17 +252,15 @@ class _VectorPlanner(_Planner):
 
 class _StripPlanner(_Planner):
     def _whole(self, branching: Branching) -> bool:
-        return bool(branching.tests) or needs_whole_strips(self.schedule)
+        return needs_whole_strips(self.schedule)
 
     def widths(self, branching: Branching) -> Sequence[int]:
-        wanted = (
-            (SHORT_STRIP // 2, SHORT_STRIP)
-            if branching.tests
-            else (SHORT_STRIP,)
-            if self._whole(branching)
-            else (STRIP,)
-        )
-        return list(dict.fromkeys(min(width, self.schedule.widest) for width in wanted))
+        short = self._whole(branching) or (branching.tests and not branching.fixes_up)
+        return [min(SHORT_STRIP if short else STRIP, self.schedule.widest)]
+
+    def can_branch(self, branching: Branching) -> bool:
+        """Each test is a pass over the strip, so one is enough."""
+        return len(branching.tests) <= 1 or self.settings.branches != "auto"
 
     def least(self, width: int, branching: Branching) -> int:
         return width if self._whole(branching) else min(width, 8)

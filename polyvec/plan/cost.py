@@ -156,16 +156,18 @@ def _counted_cost(loop: For, machine: Machine, each: float) -> float:
     scattered = sum(
         any(part.op == "load" or (part.op == "var" and part.data.name == "t") for part in walk([a])) for a in addresses
     )
+    if scattered == 0 and any(node.op == "select" and any(arg.op == "load" for arg in node.args) for node in nodes):
+        lanes = max(1, lanes // 4)  # Compilers often give up on conditional loads.
     calls = sum(
         operation_cost(n, machine).issue for n in nodes if _kinds(n, machine) in (("call",), ("integer_divide",))
     )
     tests = sum(isinstance(s, If) for s in statements(loop.body)) * cost_of(machine, "masked_store").issue / 2
-    return loop.trips * ((each + tests) / lanes + scattered * cost_of(machine, "insert").issue * 2 + calls) + 4
+    return loop.trips * ((each + tests) / lanes + scattered * cost_of(machine, "insert").issue * 2 + calls) + 12
 
 
 def loop_cost(loop: While, machine: Machine) -> float:
     """Cycles per trip: the larger of what throughput and what the longest carried chain allow."""
-    issue = block_cost(loop.body, machine) + cost_of(machine, "branch").issue
+    issue = block_cost(loop.body, machine) + cost_of(machine, "loop").issue
     spills = max(0, _registers_needed(loop.body) - machine.registers) * cost_of(machine, "spill").issue
     return max(issue + spills, _carried_latency(loop.body, machine))
 

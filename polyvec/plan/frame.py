@@ -33,6 +33,7 @@ class LaneLoop:
     before: Block
     loop: While
     after: Block
+    deferred: float = 0  # The share of iterations that are expected to be left to the original.
 
     @property
     def block(self) -> Block:
@@ -69,9 +70,15 @@ class Frame:
                 found[access.origin] = Pointer(temporary(name_of(access), type), access.offset, certain)
         return found
 
+    def shifted(self, carried: Carried, value: Expr) -> list[tuple[Expr, Expr]]:
+        """The assignments that end one scalar iteration."""
+        return list(zip(self.state[carried], [*self.state[carried][1:], value], strict=True))
+
     def address(self, access: Access, position: Expr, scale: int, extra: int = 0) -> Expr:
         """The access's origin and offset, plus `extra` bytes, plus `position` times `scale` bytes."""
         pointer, type = self.pointers[access.origin], access.address.type
+        if not access.regular and access.base.op in ("const", "convert"):  # The base is part of the index.
+            return convert(self.as_integer(access, position), type)
         offset = access.offset - pointer.offset + extra
         unit = C_SIZES.get(type.target, 1)
         unit = 1 if offset % unit or scale % unit else unit

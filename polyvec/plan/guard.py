@@ -26,7 +26,7 @@ from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Exit, Limit
 from polyvec.ir.polynomial import COUNT, ITERATION, Expander, Polynomial, at_iteration, at_start, moved
 from polyvec.ir.source import Refusal
-from polyvec.ir.stmt import Assign, Block, Break, If, Stmt, While, Write
+from polyvec.ir.stmt import Assign, Block, Break, If, Stmt, While, Write, statements
 from polyvec.ir.types import U64
 from polyvec.plan.frame import PAUSE, WAIT, Frame
 from polyvec.transform.cells import PAGE
@@ -242,9 +242,10 @@ def staged(
     block += [
         Assign(v, safe(start)) for c, state in frame.state.items() for v, start in zip(state, c.initial, strict=True)
     ]
-    block += [Assign(ITERATION, _number(0)), Assign(WAIT, _number(0)), *loops, *_handed_back(frame, safe)]
+    stops_early = any(isinstance(statement, Break) for statement in statements(loops))
+    block += [Assign(ITERATION, _number(0)), Assign(WAIT, _number(0)), *loops, *_handed_back(frame, safe, stops_early)]
     resumes = any(limit.passing for limit in (*bounds, *early, *overlaps)) or any(e.kind != "end" for e in loop.exits)
-    return Stage(tuple(block), resumes, bool(paged), bool(overlaps))
+    return Stage(tuple(block), resumes or (stops_early and not loop.exits), bool(paged), bool(overlaps))
 
 
 def _pointer_value(origin: Expr, variable: Expr, offset: int, certain: bool, hidden: bool) -> Expr:
@@ -259,10 +260,10 @@ def _pointer_value(origin: Expr, variable: Expr, offset: int, certain: bool, hid
     return Expr("opaque", value.type, (value,)) if hidden else value
 
 
-def _handed_back(frame: Frame, safe: Rewriter) -> Iterator[Stmt]:
+def _handed_back(frame: Frame, safe: Rewriter, stops_early: bool) -> Iterator[Stmt]:
     """Values, then stores, then variables: all expressions are in terms of the state before the loop."""
     loop = frame.loop
-    yield from _unless(compare("ne", ITERATION, _number(0)) if loop.exits or loop.granule > 1 else TRUE)
+    yield from _unless(compare("ne", ITERATION, _number(0)) if stops_early or loop.granule > 1 else TRUE)
     writes: list[Stmt] = []
     for result in loop.results:
         value = temporary("t", result.value.type)

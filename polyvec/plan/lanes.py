@@ -146,12 +146,16 @@ class Lanes:
             return self.per_lane(divisor.args[0], node, lambda scalars: scalars.computed(plain))
         return self.per_lane(TRUE, node, lambda scalars: scalars.computed(node))
 
+    def prepare(self, node: Expr) -> None:
+        """Computes the vector that lanes will be taken from, unless they are cheaper to compute as scalars."""
+        if not self._is_cheap(node):
+            self.wide(node)
+
     def per_lane(self, guard: Expr, like: Expr, compute: Callable[[Scalars], Expr]) -> Wide:
         """A value that is computed lane by lane where the guard holds, and is 0 elsewhere."""
         values = []
         for operand in like.args if like.op != "load" else like.args[0].args[1:]:
-            if not self._is_cheap(operand):
-                self.wide(operand)
+            self.prepare(operand)
         for lane in range(self.width):
             scalars = self.scalars(lane)
             if guard is TRUE:

@@ -248,9 +248,13 @@ class Memory:
             for store in stores:  # They reach into other iterations' elements, so their order matters.
                 self._scattered([store], guard)
         elif guard is TRUE:
-            every = ((lanes.scalars(lane), store) for lane in range(lanes.width) for store in stores)
-            for write in [Write(scalars.address(access_of(store)), scalars(store.value)) for scalars, store in every]:
-                self.code.emit(write)
+            for operand in (e for store in stores for e in (store.value, *store.address.args[1:])):
+                lanes.prepare(operand)
+            memory = self.code.memory
+            for scalars in map(lanes.scalars, range(lanes.width)):
+                self.code.memory = memory  # No lane reads what an earlier one stores, or this would be a recurrence.
+                for write in [Write(scalars.address(access_of(store)), scalars(store.value)) for store in stores]:
+                    self.code.emit(write)
         else:
             values = [spilled(lanes, lanes.wide(store.value)) for store in stores]
             position = None if members[0].regular else spilled(lanes, lanes.wide(stores[0].address.args[1]))

@@ -132,7 +132,7 @@ def original_cost(loop: Loop, machine: Machine) -> float:
     """Cycles per iteration of scalar code, in which only the arms that are taken run."""
     branch, mispredict = cost_of(machine, "branch").issue, cost_of(machine, "mispredict").issue
     reached = list(_reached(loop))
-    issue = 2 * branch + sum(
+    issue = cost_of(machine, "loop").issue + sum(
         probability(loop, context)[0] * operation_cost(node, machine).issue for node, context in reached
     )
     issue += sum(cost_of(machine, "store").issue * probability(loop, store.guard)[0] for store in loop.stores)

@@ -4,7 +4,21 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import groupby
 
 from polyvec.ir.access import Access, access_of
-from polyvec.ir.build import FALSE, TRUE, Rewriter, const, remake, select, temporary, wrapping
+from polyvec.ir.build import (
+    FALSE,
+    TRUE,
+    Rewriter,
+    binary,
+    bitcast,
+    const,
+    convert,
+    neg,
+    not_,
+    remake,
+    select,
+    temporary,
+    wrapping,
+)
 from polyvec.ir.expr import Expr, Search
 from polyvec.ir.logic import simplified
 from polyvec.ir.loop import Store
@@ -43,6 +57,19 @@ def invariant(code: Code, node: Expr, speculates: bool) -> Expr:
     return found
 
 
+def _may_trap(arm: Expr) -> bool:
+    return arm.op not in ("const", "var", "load", "fetch")
+
+
+def _blend(condition: Expr, x: Expr, y: Expr) -> Expr:
+    """GCC moves arithmetic into the arm of a `?:`, and will not then vectorize what could raise an exception flag."""
+    bits = x.type.unsigned
+    mask = neg(convert(condition, bits))
+    return bitcast(
+        binary("or", binary("and", bitcast(x, bits), mask), binary("and", bitcast(y, bits), not_(mask))), x.type
+    )
+
+
 class Scalars:
     """Evaluates expressions for the iteration `iteration`. `source` supplies values that it should not compute."""
 
@@ -57,6 +84,8 @@ class Scalars:
     ) -> None:
         self.code, self.frame, self.iteration = code, frame, iteration
         self._source, self._assumed, self._branchy = source, assumed, branchy
+        self.skipped: Expr | None = None  # Where this holds, the iteration must change nothing.
+        self.blends = False  # Whether floats are selected by their bits.
         self._varies = varying_in_lanes()
         self._costly = Search(lambda node: node.op == "call" or is_division(node) or node.op == "div")
 
@@ -94,6 +123,13 @@ class Scalars:
             ):
                 return self.either(condition, node, lambda: self(node.args[1]), lambda: self(node.args[2]))
         operation = remake(node, tuple(map(self, node.args)))
+        if (
+            self.blends
+            and operation.op == "select"
+            and node.type.kind == "float"
+            and any(map(_may_trap, node.args[1:]))
+        ):
+            operation = _blend(*operation.args)
         # Recurrences reorder integer sums, so a signed one may overflow where the original did not.
         result = self.code.value((self.frame.speculates and wrapping(operation)) or operation)
         return self.code.named(result, self.frame.loop.names.get(node))
@@ -127,6 +163,9 @@ class Scalars:
             return self.either(guard, node, read, lambda: zero)
         return self.code.value(select(guard, Expr("load", node.type, (self.address(access),)), zero), name_of(access))
 
+    def unless_skipped(self, value: Expr, instead: Expr) -> Expr:
+        return _blend(self.skipped, instead, value) if self.skipped else value
+
     def store(self, stores: Sequence[Store]) -> None:
         """Stores with one guard."""
         guard = self(stores[0].guard)
@@ -136,7 +175,10 @@ class Scalars:
             self(store.value)
         with self.code.block() as block:
             for store in stores:
-                self.code.emit(Write(self.address(access_of(store)), self(store.value)))
+                address = self.address(access_of(store))
+                self.code.emit(
+                    Write(address, self.unless_skipped(self(store.value), Expr("load", store.value.type, (address,))))
+                )
         self.code.body += block if guard is TRUE else [If(guard, tuple(block))]
 
     def run(self, tasks: Iterable[object]) -> None:

@@ -1,82 +1,42 @@
-"""Lowers a schedule to `omp simd` loops over a strip. No dependence crosses the iterations of any one of them."""
+"""Lowers a layout to `omp simd` loops over a strip of iterations."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import takewhile
 
-from polyvec.ir.access import access_of
-from polyvec.ir.build import TRUE, add, all_of, any_of, binary, compare, const, convert, index, not_, sub, temporary
+from polyvec.ir.access import access_of, accesses
+from polyvec.ir.build import TRUE, add, any_of, binary, compare, const, convert, index, mul, not_, sub, temporary
 from polyvec.ir.expr import Expr, walk
-from polyvec.ir.loop import Carried, Exit, Loop
+from polyvec.ir.logic import simplified
+from polyvec.ir.loop import Carried, Exit, Loop, Store
 from polyvec.ir.polynomial import COUNT, ITERATION
 from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Assign, Break, For, If, Stmt, While, Write
-from polyvec.ir.types import BOOL, I32, U64
-from polyvec.plan.branches import Branching, group_odds
+from polyvec.ir.types import BOOL, I32, U8, U64, pointer_to
+from polyvec.plan.branches import NEARLY_ALWAYS, Branching, group_odds
 from polyvec.plan.code import Code, local_array
 from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted, name_of
+from polyvec.plan.layout import Layout
 from polyvec.plan.scalars import Scalars
+from polyvec.transform.counting import is_division
+from polyvec.transform.forwarding import MAX_DISTANCE
 from polyvec.transform.recurrences import Reduction
-from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, tasks_of
+from polyvec.transform.schedule import Serial, Step, inputs_of, tasks_of
 
 _CLAUSES = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
-
-
-@dataclass(frozen=True)
-class Layout:
-    schedule: Schedule  # With the steps in the order in which they are emitted.
-    levels: tuple[int, ...]  # For each step, the number of the loop that it is in.
-
-
-def laid_out(schedule: Schedule, width: int) -> Layout:
-    """Uses as few loops as the dependences allow. Loads go as late as they can, which saves arrays."""
-    steps, position = schedule.steps, schedule.positions()
-    leaving = [at for at, step in enumerate(steps) if isinstance(step, Exit)]
-    if leaving and any(isinstance(step, Serial) for step in steps[: leaving[-1]]):
-        raise Refusal("its exit depends on a recurrence, which OpenMP cannot undo")
-    links = [(position[x.before], position[x.after], x.distance) for x in schedule.links if x.distance < width]
-
-    def apart(before: int, after: int, distance: int) -> bool:
-        return distance > 0 or isinstance(steps[before], Exit | Serial) or isinstance(steps[after], Serial)
-
-    edges = sorted((a, b, apart(a, b, d) and not (a in leaving and b in leaving)) for a, b, d in links if a != b)
-    levels = [0] * len(steps)
-    for before, after, gap in edges:
-        levels[after] = max(levels[after], levels[before] + gap)
-    for at in reversed(range(len(steps))):
-        latest = [levels[after] - gap for before, after, gap in edges if before == at]
-        if isinstance(steps[at], Expr) and latest:
-            levels[at] = min(latest)
-    # Each recurrence has a plain loop to itself, after the simd loop of its level.
-    keys = [(level, at if isinstance(steps[at], Serial) else -1) for at, level in enumerate(levels)]
-    order = sorted(range(len(steps)), key=keys.__getitem__)
-    numbers = sorted(set(keys))
-    return Layout(
-        replace(schedule, steps=tuple(steps[at] for at in order)), tuple(numbers.index(keys[at]) for at in order)
-    )
-
-
-def reject_fusable_pairs(loop: Loop) -> None:
-    """GCC 12 turns neighbouring `x * y - z` and `x * y + z` into one fused instruction, despite -ffp-contract=off."""
-    signs: dict[Expr, set[str]] = {}
-    for store in loop.stores:
-        access = access_of(store)
-        if access.regular and abs(access.stride) > access.type.size:
-            sums = (n for n in walk([store.value]) if n.type.kind == "float" and n.op in ("add", "sub"))
-            own = {node.op for node in sums if any(arg.op in ("mul", "neg") for arg in node.args)}
-            if any(sign != other for sign in own for other in signs.get(access.origin, ())):
-                raise Refusal(
-                    "in an omp simd loop, GCC would fuse its products and change the result; --target vector is exact"
-                )
-            signs.setdefault(access.origin, set()).update(own)
-
-
-def needs_whole_strips(schedule: Schedule) -> bool:
-    return any(isinstance(step, Exit) or (isinstance(step, Reduction) and not step.op) for step in schedule.steps)
+LEAD = MAX_DISTANCE  # Entries in front of a history, which also keeps the stores to it aligned.
+FEW_OF = 8  # At most one lane in so many counts as few.
 
 
 def strips(layout: Layout, frame: Frame, width: int, whole: bool, branching: Branching, code: Code) -> LaneLoop:
     """With `whole`, every strip has `width` iterations; otherwise the last one is shorter."""
     return _Strips(layout, frame, width, whole, code).lowered(branching)
+
+
+def _vectorizes_under_masks(loop: Loop) -> bool:
+    return not any(
+        is_division(node) or node.op == "call" or (node.op == "load" and node.args[1] is not TRUE)
+        for node in walk(loop.roots())
+    )
 
 
 class _Strips:
@@ -91,6 +51,7 @@ class _Strips:
         }
         self.lane = temporary("lane", U64)
         self.after: list[Stmt] = []
+        self.deferred = 0.0
         self.histories = {
             c.variable: (c, self._history(c)) for c in self.loop.carried if c in self.level and self._is_shared(c)
         }
@@ -108,13 +69,12 @@ class _Strips:
         return read_elsewhere or not isinstance(self.loops[self.level[carried]][0], Serial)
 
     def _history(self, carried: Carried) -> Expr:
-        """Entry j is the variable in lane j, so a value that is computed in lane j goes some entries further."""
+        """Lane j's value is entry LEAD + j, so the variable in lane j is some entries before that."""
         state = self.frame.state[carried]
-        array = local_array(carried.variable.data.name, carried.variable.type, self.width + len(state))
-        self.code.before += [self._put(array, const(at, U64), variable) for at, variable in enumerate(state)]
-        self.after += [
-            Assign(variable, self._get(array, const(at, U64), variable)) for at, variable in enumerate(state)
-        ]
+        array = local_array(carried.variable.data.name, carried.variable.type, LEAD + self.width)
+        for at, variable in enumerate(state, LEAD - len(state)):
+            self.code.before.append(self._put(array, const(at, U64), variable))
+            self.after.append(Assign(variable, self._get(array, const(at, U64), variable)))
         return array
 
     def _home(self, node: Expr) -> int:
@@ -138,7 +98,7 @@ class _Strips:
         kept: dict[Expr, tuple[int, Expr, int]] = {}
         whole = {*self.loop.names, *(store.value for store in self.loop.stores), *(c.value for c in self.loop.carried)}
         for carried, array in self.histories.values():
-            kept[carried.value] = self.level[carried], array, len(carried.initial)
+            kept[carried.value] = self.level[carried], array, LEAD
 
         def visit(node: Expr, level: int, seen: set[Expr]) -> None:
             home = self._home(node)
@@ -202,66 +162,115 @@ class _Strips:
         return totals
 
     def lowered(self, branching: Branching) -> LaneLoop:
-        code, self.fixes_up = self.code, branching.fixes_up
+        code, last = self.code, len(self.loops) - 1
         if not self.whole:
             code.emit(Assign(self.length, binary("min", sub(COUNT, ITERATION), const(self.width, U64))))
-        self._from(0, branching.tests, TRUE)
+        for level in range(last):
+            self._loop(level)
+        if branching.tests:
+            self._by_agreement(last, branching)
+        else:
+            self._loop(last)
         for carried, array in self.histories.values():
-            for at in (const(at, U64) for at in range(len(carried.initial))):
+            for at in (const(at, U64) for at in range(LEAD - len(carried.initial), LEAD)):
                 code.emit(self._put(array, at, self._get(array, add(self.length, at), carried.variable)))
         code.emit(Assign(ITERATION, add(ITERATION, self.length)))
         if self.whole:
-            return counted(self.width, code.before, code.body, self.after)
-        return LaneLoop(
-            self.width, tuple(code.before), While(compare("lt", ITERATION, COUNT), tuple(code.body)), tuple(self.after)
-        )
+            return replace(counted(self.width, code.before, code.body, self.after), deferred=self.deferred)
+        loop = While(compare("lt", ITERATION, COUNT), tuple(code.body))
+        return LaneLoop(self.width, tuple(code.before), loop, tuple(self.after), self.deferred)
 
-    def _from(self, level: int, tests: Sequence[Expr], assumed: Expr) -> None:
-        """Tests come before the last loop, and read their operands once more."""
-        code = self.code
-        if level < len(self.loops) - 1 or not tests:
-            self._loop(level, assumed)
-            if level < len(self.loops) - 1:
-                self._from(level + 1, tests, assumed)
-            return
-        test, steps = tests[0], self.loops[level]
-        first_store = next((at for at, step in enumerate(steps) if not isinstance(step, Expr)), len(steps))
-        if any(
-            self.level[n] == level and n not in steps[:first_store] for n in walk([test]) if n.op == "load"
-        ) or isinstance(steps[0], Serial):
+    def _by_agreement(self, level: int, branching: Branching) -> None:
+        """A first pass counts the lanes in which the test fails, reading its operands once more."""
+        code, test, steps = self.code, branching.tests[0], self.loops[level]
+        leading = list(takewhile(lambda step: not isinstance(step, Store), steps))
+        late = any(self.level[node] == level and node not in leading for node in walk([test]) if node.op == "load")
+        if late or (branching.fixes_up and level) or any(isinstance(step, Serial | Exit) for step in steps):
             raise Refusal("the condition is not known before the first store")
-        differs = self._any(level, lambda scalars: scalars(not_(test)))
+        failures, odds = temporary("failures", I32), group_odds(self.loop, test, self.width)
+        words = local_array("flags", U64, self.width // 8 + 1)
+        flags = convert(words, pointer_to("unsigned char"))
+        code.emit(Assign(failures, const(0, I32)))
+        if branching.fixes_up:
+            code.emit(self._put(words, binary("div", self.length, const(8, U64)), const(0, U64)))
+        with code.block() as counting:
+            fails = code.value(convert(self._scalars(level, TRUE, False)(not_(test)), I32))
+            counting += [self._put(flags, self.lane, convert(fails, U8))] * branching.fixes_up
+            counting.append(Assign(failures, add(failures, fails)))
+        code.emit(For(self.lane, self.length, tuple(counting), True, (("+", failures),), self.width))
         with code.block() as coherent:
-            self._loop(level, all_of(assumed, test))
+            self._loop(level, test)
         with code.block() as divergent:
-            if tests[1:]:
-                self._from(level, tests[1:], assumed)
-            else:
-                self._loop(level, assumed, plain=self.fixes_up)
-        odds = group_odds(self.loop, test, self.width)
-        code.emit(If(not_(differs), tuple(coherent), tuple(divergent), odds.all, misses=odds.misses(odds.all)))
+            if branching.fixes_up:
+                # Many such lanes are left to the original, which also spaces out further attempts.
+                many = compare("gt", convert(failures, U64), binary("div", self.length, const(FEW_OF, U64)))
+                self.deferred = 1 - group_odds(self.loop, test, FEW_OF).mostly
+                with code.block() as few:
+                    self._around_rare_lanes(level, test, words, flags)
+                code.emit(If(many, (Assign(WAIT, self.length), Break()), tuple(few), self.deferred, misses=0))
+            else:  # If the compiler could not vectorize the masked form, it would compute every arm every time.
+                self._loop(level, plain=not _vectorizes_under_masks(self.loop))
+        code.emit(If(compare("eq", failures, const(0, I32)), tuple(coherent), tuple(divergent), odds.all, misses=0))
+
+    def _around_rare_lanes(self, level: int, test: Expr, words: Expr, flags: Expr) -> None:
+        """Lists the flagged lanes, which run as scalars: after all common lanes if possible, or else between runs."""
+        code, zero, one, eight = self.code, const(0, U64), const(1, U64), const(8, U64)
+        rare = local_array("rare", U64, self.width // FEW_OF + 2)
+        count, word, at, start, end = (temporary(name, U64) for name in ("count", "word", "at", "from", "to"))
+        lane, expected = add(mul(word, eight), self.lane), self.width * (1 - NEARLY_ALWAYS)
+        flag = convert(self._get(flags, lane, const(0, U8)), U64)
+        listing = For(self.lane, eight, (self._put(rare, count, lane), Assign(count, add(count, flag))), trips=8)
+        flagged = If(compare("ne", self._get(words, word, one), zero), (listing,), (), 8 * expected / self.width)
+        code.body += [Assign(count, zero), Assign(start, zero)]
+        code.emit(For(word, binary("div", add(self.length, const(7, U64)), eight), (flagged,), trips=self.width / 8))
+        in_one_pass = self._is_harmless_anywhere(test)
+        if in_one_pass:
+            self._loop(level, test, skipped=self._get(flags, self.lane, const(0, U8)))
+        else:
+            code.emit(self._put(rare, count, self.length))
+        with code.block() as run:
+            code.emit(Assign(end, self._get(rare, at, one)))
+            if not in_one_pass:
+                self._loop(level, test, span=(start, end, self.width / (expected + 1)))
+            code.emit(Assign(start, add(end, one)))
+            self._loop(level, not_(test), plain=True, span=(end, binary("min", start, self.length), 1))
+        code.emit(For(at, count if in_one_pass else add(count, one), tuple(run), trips=expected + 1))
+
+    def _is_harmless_anywhere(self, test: Expr) -> bool:
+        """Whether the code for lanes that pass the test may run in the others too, if they store what was there."""
+        common = self.loop.rewritten(rule=lambda node: simplified(node, test) if node.type == BOOL else None)
+        guarded = {access.site for access in accesses(self.loop) if access.guard is not TRUE}
+        plain = all(access.regular and access.stride and access.site not in guarded for access in accesses(common))
+        summed = not self.histories and all(isinstance(step, Reduction) and step.op for step in self.totals)
+        return plain and summed and not any(is_division(node) or node.op == "call" for node in walk(common.roots()))
 
     def _scalars(self, level: int, assumed: Expr, branchy: bool) -> Scalars:
         def source(node: Expr) -> Expr | None:
             if node in self.histories:
-                return self.code.value(self._get(self.histories[node][1], self.lane, node), node.data.name)
-            if node in self.kept and self.kept[node][0] < level:
+                carried, array = self.histories[node]
+                offset = LEAD - len(carried.initial)
+            elif node in self.kept and self.kept[node][0] < level:
                 _, array, offset = self.kept[node]
-                return self.code.value(self._get(array, add(self.lane, const(offset, U64)), node), array.data.name)
-            return None
+            else:
+                return None
+            return self.code.value(self._get(array, add(self.lane, const(offset, U64)), node), array.data.name)
 
-        return Scalars(self.code, self.frame, add(ITERATION, self.lane), source, assumed, branchy)
+        scalars = Scalars(self.code, self.frame, add(ITERATION, self.lane), source, assumed, branchy)
+        scalars.blends = not branchy
+        return scalars
 
-    def _any(self, level: int, condition: Callable[[Scalars], Expr]) -> Expr:
-        found = temporary("any", I32)
-        self.code.emit(Assign(found, const(0, I32)))
-        with self.code.block() as body:
-            flag = convert(condition(self._scalars(level, TRUE, False)), I32)
-            body.append(Assign(found, binary("or", found, flag)))
-        self.code.emit(For(self.lane, self.length, tuple(body), True, (("|", found),), self.width))
-        return compare("ne", found, const(0, I32))
+    def _loop(
+        self,
+        level: int,
+        assumed: Expr = TRUE,
+        plain: bool = False,
+        span: tuple[Expr, Expr, float] | None = None,
+        skipped: Expr | None = None,
+    ) -> None:
+        """`span` has the first lane, the end, and how many lanes that is expected to be.
 
-    def _loop(self, level: int, assumed: Expr, plain: bool = False) -> None:
+        A lane in which `skipped` is 1 changes nothing.
+        """
         code, steps = self.code, self.loops[level]
         serial = isinstance(steps[0], Serial)
         exits = [step.condition for step in steps if isinstance(step, Exit)]
@@ -271,6 +280,7 @@ class _Strips:
             clauses.append(("|", stops))
         with code.block() as body:
             scalars = self._scalars(level, assumed, serial or plain)
+            scalars.skipped = skipped and code.value(compare("ne", skipped, const(0, U8)))
             tasks = [task for step in steps for task in tasks_of(step)]
             in_variables = [task for task in tasks if isinstance(task, Carried)] * serial
             for carried in in_variables:
@@ -281,36 +291,33 @@ class _Strips:
                     code.emit(self._put(array, self.lane, scalars(node)))
             for carried, array in self.histories.values():
                 if self.level[carried] == level:
-                    code.emit(
-                        self._put(array, add(self.lane, const(len(carried.initial), U64)), scalars(carried.value))
-                    )
+                    code.emit(self._put(array, add(self.lane, const(LEAD, U64)), scalars(carried.value)))
             for step in steps:
                 if isinstance(step, Reduction):
                     clauses += self._accumulate(step, scalars)
             if exits:
                 code.emit(Assign(stops, binary("or", stops, convert(scalars(any_of(*exits)), I32))))
-            states = (self.frame.state[carried] for carried in in_variables)
-            nexts = ([*self.frame.state[c][1:], scalars(c.value)] for c in in_variables)
-            code.assign_together(
-                [pair for state, new in zip(states, nexts, strict=True) for pair in zip(state, new, strict=True)]
-            )
+            code.assign_together([pair for c in in_variables for pair in self.frame.shifted(c, scalars(c.value))])
         simd = not serial and not plain
-        code.emit(For(self.lane, self.length, tuple(body), simd, tuple(clauses) * simd, self.width))
+        start, end, trips = span or (const(0, U64), self.length, self.width)
+        code.emit(For(self.lane, end, tuple(body), simd, tuple(clauses) * simd, trips, start))
         if exits:
-            code.emit(
-                If(
-                    compare("ne", stops, const(0, I32)),
-                    (Assign(WAIT, const(self.width, U64)), Break()),
-                    (),
-                    0,
-                    misses=0,
-                )
-            )
+            leaving = Assign(WAIT, const(self.width, U64)), Break()
+            code.emit(If(compare("ne", stops, const(0, I32)), leaving, (), 0, misses=0))
 
     def _accumulate(self, reduction: Reduction, scalars: Scalars) -> list[tuple[str, Expr]]:
         totals, accumulators = self.totals[reduction], reduction.accumulators(self.width)
         if reduction.op:
-            self.code.emit(Assign(totals[0], binary(reduction.op, totals[0], scalars(reduction.inputs[0]))))
+            self.code.emit(
+                Assign(
+                    totals[0],
+                    binary(
+                        reduction.op,
+                        totals[0],
+                        scalars.unless_skipped(scalars(reduction.inputs[0]), accumulators[0].rest),
+                    ),
+                )
+            )
             return [(_CLAUSES[reduction.op], totals[0])]
         for array, accumulator in zip(totals, accumulators, strict=True):
             scalars.bind(accumulator.variable, self.code.value(self._get(array, self.lane, accumulator.variable)))
