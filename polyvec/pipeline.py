@@ -10,6 +10,7 @@ from polyvec.ir.verify import verify_expressions
 from polyvec.plan.choice import Settings
 from polyvec.plan.original import original_cost, reject_library_idioms
 from polyvec.plan.plans import Piece, Plan, ranked
+from polyvec.plan.profile import has_conditions, informed
 from polyvec.transform.addresses import classify_addresses, separate_cells
 from polyvec.transform.cells import promote_cells, require_readable_cells
 from polyvec.transform.counting import count_iterations
@@ -69,11 +70,13 @@ class Pipeline:
         try:
             loop = self._run([*COUNTING * (not whole), *[find_packing] * vector, *ADDRESSING], loop)
             piece.renamed = rename(loop, self.renaming)
-            loop = self._run([forward_values], loop)
+            loop = informed(self._run([forward_values, *NARROWING], loop), self.settings.record)
             piece.original = original_cost(loop, self.settings.machine)
+            if self.settings.recorder and not has_conditions(loop):
+                raise Refusal("it has no condition to count")
             if whole and not self.settings.force:
                 reject_library_idioms(loop)
-            loop, recurrences = find_recurrences(self._run(NARROWING, loop))
+            loop, recurrences = find_recurrences(loop)
             # Compilers do not vectorize OpenMP's scan directive well, so there a scan is an ordinary recurrence.
             recurrences = [r for r in recurrences if vector or not isinstance(r, Scan)]
             for schedule in schedules(loop, recurrences, piece.renamed.ranks):

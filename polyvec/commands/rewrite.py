@@ -8,7 +8,9 @@ from pathlib import Path
 
 from polyvec.commands.conditions import conditions
 from polyvec.commands.options import Options
+from polyvec.commands.profiles import line_openings, read_profile
 from polyvec.commands.report import LoopReport
+from polyvec.emit.counters import counter_lines
 from polyvec.emit.prelude import Prelude
 from polyvec.emit.splice import Rewrite, spliced
 from polyvec.frontend.checks import Probe, expansions
@@ -20,6 +22,7 @@ from polyvec.machine.targets import PORTABLE, machine_for
 from polyvec.pipeline import Pipeline
 from polyvec.plan.choice import Settings
 from polyvec.plan.plans import Lowered, Piece, Plan
+from polyvec.plan.profile import Recorder
 
 RECURSION_LIMIT = 10_000
 
@@ -62,7 +65,9 @@ def rewrite_file(path: Path, options: Options) -> Result:
         else:
             reports[found].reason = "its macros cannot be expanded outside it, so a later build could not check them"
     prelude = Prelude(program.unit.prefix, planner.machine, options.target == "openmp")
-    return Result(spliced(program, rewrites, prelude), list(reports.values()), [])
+    if planner.recorder and planner.recorder.slots:
+        prelude.counters = counter_lines(program.unit.prefix, line_openings(program.source, planner.recorder))
+    return Result(spliced(program, rewrites, prelude), list(reports.values()), planner.warnings)
 
 
 def _readable(position: Position) -> Position:
@@ -81,9 +86,11 @@ class _Planner:
             self.machine = machine_for(program.unit.predefined, options.flags, options.target == "openmp")
         except Refusal as refusal:
             self.unsupported = refusal
-        settings = Settings(
-            self.machine, options.target, options.branches, options.force or options.candidate is not None
-        )
+        record, self.warnings = read_profile(options.profile, program.source) if options.profile else ({}, [])
+        self.recorder = Recorder() if options.instrument else None
+        force = options.force or options.instrument or options.candidate is not None
+        branches = "masked" if options.instrument else options.branches
+        settings = Settings(self.machine, options.target, branches, force, self.recorder, record)
         self.pipeline = Pipeline(settings, options.renaming, _print_dump if options.dump else None)
 
     def plan(self, readable: Readable, report: LoopReport) -> Lowered:
@@ -123,7 +130,7 @@ class _Planner:
     def _picked(self, plans: list[Plan]) -> Plan:
         if self.options.candidate is not None:
             return plans[min(self.options.candidate, len(plans) - 1)]
-        return next((plan for plan in plans if plan.pieces), plans[0]) if self.options.force else plans[0]
+        return next((plan for plan in plans if plan.pieces), plans[0]) if self.pipeline.settings.force else plans[0]
 
     @staticmethod
     def _why_not(plans: list[Plan], pieces: list[Piece]) -> Refusal:

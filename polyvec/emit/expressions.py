@@ -88,6 +88,11 @@ class ExpressionPrinter:
                 return f"__builtin_shufflevector({self._list(args)}, {', '.join(map(str, node.data))})", POSTFIX
             case "lane":
                 return f"{self.text(args[0], POSTFIX)}[{node.data}]", POSTFIX
+            case "count":
+                return (
+                    f"__atomic_fetch_add(&{self.prelude.prefix}counts[{node.data}], {self.text(args[0])}, __ATOMIC_RELAXED)",
+                    POSTFIX,
+                )
             case "intrinsic":
                 return self._intrinsic(node)
         text, binding = self._unary(node) if len(args) == 1 else self._binary(node)

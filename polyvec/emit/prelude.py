@@ -76,6 +76,7 @@ class Prelude:
     macros: set[str] = field(default_factory=set)
     types: dict[Type, bool] = field(default_factory=dict)  # Whether memory is accessed through the type.
     declarations: dict[str, None] = field(default_factory=dict)
+    counters: list[str] = field(default_factory=list)
     uses_header: bool = False
     tests_sanitizers: bool = False
 
@@ -107,7 +108,7 @@ class Prelude:
             .replace("@to", self.prefix + "to")
             .replace("@p", self.prefix + "p")
         )
-        return [*text.replace("@", self.prefix.upper()).split("\n"), *self.declarations, "#endif"]
+        return [*text.replace("@", self.prefix.upper()).split("\n"), *self.declarations, *self.counters, "#endif"]
 
     def _typedefs(self) -> list[str]:
         lines = []

@@ -40,7 +40,7 @@ class Printer:
         self.expressions = ExpressionPrinter(prelude, self.name, math_errno)
         self._given = names
         self._names: dict[Expr, str] = {}
-        self._taken: Counter[str] = Counter(["k", "n", "wait", "pause", "p"])
+        self._taken: Counter[str] = Counter(["k", "n", "wait", "pause", "p", "counts"])
 
     def name(self, node: Expr) -> str:
         if node.op != "table" and node.data.serial <= 0:

@@ -28,7 +28,7 @@ class Rewrite:
     expansions: Mapping[str, str]  # Of the macros that the loop uses.
 
 
-def spliced(program: Program, rewrites: Sequence[Rewrite], prelude: Prelude, epilogue: Sequence[str] = ()) -> bytes:
+def spliced(program: Program, rewrites: Sequence[Rewrite], prelude: Prelude) -> bytes:
     source, unit = program.source, program.unit
     if not rewrites:
         return source.text.encode("latin-1")
@@ -42,7 +42,6 @@ def spliced(program: Program, rewrites: Sequence[Rewrite], prelude: Prelude, epi
     edits.append((start, start, f"#line 1 {quoted(source.name)}\n"))
     edits.append((at, at, "\n".join([""] * (at > start) + [*lines, f"#line {source.line_of(at)}", ""])))
     edits += _renumbered_groups(program, [at, *(rewrite.loop.extent.start for rewrite in rewrites)])
-    edits += [(len(source.text), len(source.text), "\n".join(["", *epilogue, ""]))] * bool(epilogue)
     pieces, done = [], 0
     for first, last, text in sorted(edits, key=lambda edit: edit[:2]):
         pieces += [source.text[done:first], re.sub(r"\r\n?|\n", source.newline, text)]

@@ -231,6 +231,7 @@ class _Function:
         region = Region(
             body,
             self.program.semantics,
+            name=f"{self.name}:{extent.line}:{self._position(first).column}",
             parameters=frozenset(pointers.values()),
             restricted=frozenset(restricted),
             dead_after=frozenset(v for s, v in variables.items() if fully_seen and self._only_within(s, first, last)),

@@ -22,7 +22,11 @@ induction                start, step           start + step * iteration; whether
 strided, indexed, packed see ir/access.py
 bundle                   items                 several values or guards of one packed store
 build, shuffle, lane     lanes | x, y | x      | indices | index
+splat                    x
 intrinsic                arguments             Instruction
+table                                          constants; the value is their address
+opaque                   pointer               the same pointer, of which the compiler then knows nothing
+count                    amount                number of the profile counter that it is added to
 """
 
 from collections.abc import Callable, Iterable, Iterator

@@ -37,6 +37,7 @@ class Region:
 
     body: Block
     semantics: Semantics
+    name: str  # Tells it from the file's other loops.
     parameters: frozenset[Expr] = frozenset()  # Pointers that still derive from the function's arguments.
     restricted: frozenset[Expr] = frozenset()  # Those of them that are declared restrict.
     dead_after: frozenset[Expr] = frozenset()  # Variables that nothing outside the loop mentions.

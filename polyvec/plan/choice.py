@@ -1,7 +1,7 @@
 """Builds the candidate plans for a prepared loop, and ranks them by cost."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from math import ceil
 from typing import Literal
@@ -24,6 +24,7 @@ from polyvec.plan.frame import Frame, LaneLoop
 from polyvec.plan.guard import Stage, staged
 from polyvec.plan.layout import laid_out, needs_whole_strips, reject_fusable_pairs
 from polyvec.plan.peeling import aligning
+from polyvec.plan.profile import Counts, Recorder
 from polyvec.plan.strips import strips
 from polyvec.plan.widen import widen
 from polyvec.transform.recurrences import Reduction
@@ -41,6 +42,8 @@ class Settings:
     target: Target = "vector"
     branches: Strategy = "auto"
     force: bool = False
+    recorder: Recorder | None = None  # Set to count branches, in one masked loop of a fixed width.
+    record: Mapping[str, Counts] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -226,14 +229,22 @@ class _VectorPlanner(_Planner):
         by_lane = any(not a.regular and a.address.op != "packed" for a in accesses(self.loop))
         unrolled = 1 if size > 120 or by_lane else 2 if size > 40 or branching.tests else 4
         most = min(register // narrowest * unrolled, register // widest * max(4, widest // narrowest))
-        most = min(register // widest if self._lane_by_lane else most, self.schedule.widest, MAX_WIDTH)
+        most = min(
+            register // widest if self._lane_by_lane or self.settings.recorder else most,
+            self.schedule.widest,
+            MAX_WIDTH,
+        )
         fewest = max(min(register // widest, most, 1 << self.trips.bit_length() - 1), 16 // widest)
         return [1 << power for power in range(1, most.bit_length()) if 1 << power >= fewest]
 
     def remainders(self, width: int) -> Sequence[int]:
         """One full register, then 16 bytes."""
         narrowest, widest = self._sizes
-        if self._lane_by_lane or (self.trips != USUAL_TRIPS and self.trips % width < 2 and self.trips < USUAL_TRIPS):
+        if (
+            self._lane_by_lane
+            or self.settings.recorder
+            or (self.trips != USUAL_TRIPS and self.trips % width < 2 and self.trips < USUAL_TRIPS)
+        ):
             return ()
         full = min(self.machine.register_bytes // narrowest, width // 2)
         wanted = [full] * (full > 2 * 16 // widest or full * narrowest >= 32) + [16 // widest]
@@ -244,7 +255,7 @@ class _VectorPlanner(_Planner):
         return aligning(self.schedule, self.frame, Code(names), register, self.original, each / width, self.trips)
 
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
-        lowered = widen(self.schedule, self.frame, self.machine, width, branching, Code(names))
+        lowered = widen(self.schedule, self.frame, self.machine, width, branching, Code(names), self.settings.recorder)
         return lowered, check_lane_loop(
             self.schedule, width, [0] * len(self.schedule.steps) if branching.fixes_up else None
         )

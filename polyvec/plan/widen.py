@@ -22,13 +22,22 @@ from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted
 from polyvec.plan.lanes import Lanes
 from polyvec.plan.memory import Memory, for_each_lane
 from polyvec.plan.packed import BUFFERED, Compaction, advanced, expansion
+from polyvec.plan.profile import Recorder
 from polyvec.plan.scalars import Scalars
 from polyvec.transform.recurrences import Cursor, Reduction, Scan
 from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, interleave_key, site_of, tasks_of
 
 
-def widen(schedule: Schedule, frame: Frame, machine: Machine, width: int, branching: Branching, code: Code) -> LaneLoop:
-    return _Group(schedule, frame, machine, width, branching, code).lowered()
+def widen(
+    schedule: Schedule,
+    frame: Frame,
+    machine: Machine,
+    width: int,
+    branching: Branching,
+    code: Code,
+    recorder: Recorder | None,
+) -> LaneLoop:
+    return _Group(schedule, frame, machine, width, branching, code).lowered(recorder)
 
 
 def batches(steps: Sequence[Step]) -> list[list[Step]]:
@@ -56,6 +65,7 @@ class _Group:
         self.lanes = lanes = Lanes(machine, code, frame, width, _runs_backward(schedule))
         self.memory = Memory(lanes, branching.tests_masks)
         self.recipes: dict[Step, Delay | Accumulation | Scanning] = {}
+        self.after: list[Stmt] = []
         self.compactions: dict[Step, Compaction] = {}
         for step in schedule.steps:
             match step:
@@ -68,8 +78,8 @@ class _Group:
                 case Store(address=Expr("packed")):
                     self.compactions[step] = Compaction(lanes, step)
 
-    def lowered(self) -> LaneLoop:
-        code, lanes = self.code, self.lanes
+    def lowered(self, recorder: Recorder | None) -> LaneLoop:
+        code, lanes, self.recorder = self.code, self.lanes, recorder
         self._run(batches(self.schedule.steps), self.branching.tests, [])
         for registers, increment in lanes.steps.values():
             code.body += [
@@ -79,7 +89,7 @@ class _Group:
         code.body += [
             compaction.flush_from(BUFFERED, lanes.width / BUFFERED / 2) for compaction in self.compactions.values()
         ]
-        after: list[Stmt] = [compaction.flush_from(1, 1) for compaction in self.compactions.values()]
+        after = self.after + [compaction.flush_from(1, 1) for compaction in self.compactions.values()]
         for recipe in self.recipes.values():
             ending = Code()
             recipe.finish(lanes.narrower(lanes.width, ending))
@@ -98,6 +108,8 @@ class _Group:
             updates += self._lower(batch, last_exit=not any(isinstance(later[0], Exit) for later in pending[at + 1 :]))
         if self._awaits_fix_up(tests):
             raise Refusal("the condition is not known before the first store")
+        if self.recorder:
+            self.after += self.recorder.count(self.lanes)
         self.code.assign_together(updates)
 
     def _awaits_fix_up(self, tests: Sequence[Expr]) -> bool:

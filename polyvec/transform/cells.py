@@ -1,11 +1,12 @@
 """Takes memory at a fixed address out of the loop: it is read once before, and written once after."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 
 from polyvec.ir.access import Access, accesses, base_of, origin_and_offset
 from polyvec.ir.build import FALSE, TRUE, Rewriter, any_of, binary, compare, const, convert, not_, select, temporary
-from polyvec.ir.expr import Expr
+from polyvec.ir.expr import Expr, walk
 from polyvec.ir.logic import assuming, implies
 from polyvec.ir.loop import Assumption, Carried, Loop, Result
 from polyvec.ir.polynomial import Expander
@@ -61,17 +62,15 @@ def _made_safe(loop: Loop, place: tuple[Expr, int], group: list[Access]) -> Loop
         widest, address=address, writes=written, site=group[0].site, guard=TRUE if _is_certain(group) else FALSE
     )
     loop = replace(loop, cells=(*loop.cells, cell))
-    return loop if cell.guard is TRUE or all(a.writes for a in group) else _if_reachable(loop, cell)
+    return loop if cell.guard is TRUE or all(a.writes for a in group) else _if_reachable(loop, cell, math.inf)
 
 
-def _if_reachable(loop: Loop, cell: Access) -> Loop | None:
+def _if_reachable(loop: Loop, cell: Access, certain_before: float) -> Loop | None:
     """A cell is readable in a named object, or in a struct of which another member is surely accessed."""
     base, end = base_of(cell.origin), cell.offset + cell.type.size
     if base.op == "object" and _is_whole(cell.origin) and cell.offset >= 0 and end <= (base.data.size or 0):
         return loop
-    sure = [
-        c for c in loop.cells if c.origin is cell.origin and c.guard is TRUE and c.site.order < loop.first_uncertain
-    ]
+    sure = [c for c in loop.cells if c.origin is cell.origin and c.guard is TRUE and c.site.order < certain_before]
     if not sure or not cell.is_member:
         return None
     known = max(other.offset for other in sure)
@@ -91,9 +90,11 @@ def _is_whole(origin: Expr) -> bool:
 
 def require_readable_cells(loop: Loop) -> Loop:
     """Once it is known which exits depend on data: a cell that follows one may never have been touched."""
+    initial_sites = {node.data for node in walk(c.initial[0] for c in loop.carried) if node.op == "fetch"}
     for cell in loop.cells:
-        if cell.site.order > loop.first_uncertain:
-            reachable = _if_reachable(loop, cell)
+        is_read = not cell.writes or cell.site in initial_sites
+        if is_read and (cell.site.order > loop.first_uncertain or cell.guard is not TRUE):
+            reachable = _if_reachable(loop, cell, loop.first_uncertain)
             if reachable is None:
                 raise Refusal(f"{cell.site.text} may not exist if the loop ends early", cell.site.position)
             loop = reachable
