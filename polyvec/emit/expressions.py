@@ -48,6 +48,8 @@ class ExpressionPrinter:
                 return self._constant(node)
             case "var":
                 return self.name_of(node), POSTFIX
+            case "load" | "fetch" if type.kind == "pointer" and not self._has_own_type(args[0]):
+                return f"({self.type_name(type)}){self.place(args[0], type)[0]}", UNARY
             case "load" | "fetch":
                 return self.place(args[0], type, node.data == "untyped")
             case "object" | "table" | "field" | "index" | "decay":
@@ -65,10 +67,8 @@ class ExpressionPrinter:
                 )
             case "select":
                 arms = [self.cast(type, arm)[0] if type.kind == "pointer" else self.text(arm, SUM) for arm in args[1:]]
-                return (
-                    f"{self.text(args[0], UNARY if args[0].op in ('and', 'or', 'xor') else OTHER)} ? {arms[0]} : {arms[1]}",
-                    CONDITIONAL,
-                )
+                test = self.text(args[0], UNARY if args[0].op in ("and", "or", "xor") else OTHER)
+                return f"{test} ? {arms[0]} : {arms[1]}", CONDITIONAL
             case "min" | "max":
                 return f"{macro(op.upper())}({self._list(args)})", POSTFIX
             case "abs" if type.is_integer:
@@ -89,10 +89,8 @@ class ExpressionPrinter:
             case "lane":
                 return f"{self.text(args[0], POSTFIX)}[{node.data}]", POSTFIX
             case "count":
-                return (
-                    f"__atomic_fetch_add(&{self.prelude.prefix}counts[{node.data}], {self.text(args[0])}, __ATOMIC_RELAXED)",
-                    POSTFIX,
-                )
+                counter = f"{self.prelude.prefix}counts[{node.data}]"
+                return f"__atomic_fetch_add(&{counter}, {self.text(args[0])}, __ATOMIC_RELAXED)", POSTFIX
             case "intrinsic":
                 return self._intrinsic(node)
         text, binding = self._unary(node) if len(args) == 1 else self._binary(node)
@@ -180,7 +178,8 @@ class ExpressionPrinter:
 
         def argument(x: Expr) -> str:
             if x.type.lanes > 1:
-                return f"({register_type(prelude.machine, x.type)}){self.text(x.args[0] if x.op == 'bitcast' else x, UNARY)}"
+                bits = x.args[0] if x.op == "bitcast" else x
+                return f"({register_type(prelude.machine, x.type)}){self.text(bits, UNARY)}"
             return f"(void *){self.text(x, UNARY)}" if x.type.kind == "pointer" else self.text(x)
 
         prelude.uses_header = True
@@ -192,7 +191,7 @@ class ExpressionPrinter:
         )
 
     def _has_own_type(self, pointer: Expr) -> bool:
-        """Whether the text has the C type that the user's expression had, so that it can be indexed and dereferenced."""
+        """Whether the text has the C type of the user's expression, and so can be indexed and dereferenced."""
         if pointer.type.target or pointer.op == "object":
             return True
         if pointer.op == "var":
@@ -231,11 +230,7 @@ class ExpressionPrinter:
         target = address.type.target
         if type.kind == "pointer":
             own = not target and self._has_own_type(address)
-            return (
-                self._lvalue(address)
-                if own
-                else (f"({self.type_name(type)})*(void **){self.text(address, UNARY)}", UNARY)
-            )
+            return self._lvalue(address) if own else (f"*(void **){self.text(address, UNARY)}", UNARY)
         matches = C_SIZES.get(target) == type.bytes and (target in ("float", "double")) == (type.kind == "float")
         if type.lanes > 1 or untyped or not matches:
             return f"{self.prelude.macro('AT')}({self.prelude.type_name(type, True)}, {self.text(address)})", POSTFIX

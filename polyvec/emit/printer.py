@@ -71,7 +71,8 @@ class Printer:
         ]
         users = Counter(node for nodes in inside for node in nodes)
         counters = {s.counter for s in statements(block) if isinstance(s, For)} if self.c99 else set()
-        head, body = [], []
+        head: list[str] = []
+        body: list[str] = []
         for statement, nodes in zip(block, inside, strict=True):
             across = Counter(
                 n for inner in blocks(statement) for n in {n for s in statements(inner) for n in _mentioned(s)}
@@ -106,10 +107,10 @@ class Printer:
         printer = self.expressions
         match statement:
             case Assign(target, value):
-                yield f"{self.declaration(target) if defines else self.name(target)} = {self._assignment(target, value)};"
+                left = self.declaration(target) if defines else self.name(target)
+                yield f"{left} = {self._assignment(target, value)};"
             case Write(address, value):
-                place = printer.place(address, value.type)[0]
-                yield f"{place[place.index(')') + 1 :] if place.startswith('(') and '*(void **)' in place else place} = {self._assignment(address, value)};"
+                yield f"{printer.place(address, value.type)[0]} = {self._assignment(address, value)};"
             case Evaluate(value):
                 yield f"{printer.text(value)};"
             case Break():

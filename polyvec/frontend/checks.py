@@ -1,5 +1,6 @@
 """What a region's IR assumes about types and macros, in a form that a later build can test at no cost."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -85,7 +86,7 @@ def _invocations(tokens: Sequence[RawToken], unit: Unit) -> Iterable[str]:
         use = tokens[first:at]
         if depth:
             raise Refusal(f"the arguments of the macro {name} are split by a directive")
-        yield name + "".join(" " * (a.end < b.start) + b.text for a, b in zip(use, use[1:], strict=False))
+        yield name + "".join(" " * (a.end < b.start) + b.text for a, b in itertools.pairwise(use))
 
 
 def hiding(names: Iterable[str], lines: list[str]) -> list[str]:

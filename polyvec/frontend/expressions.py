@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import permutations
 from typing import TypeVar
 
@@ -115,7 +116,7 @@ class Expressions(Places, ABC):
         return results
 
     def values(self, nodes: Sequence[c_ast.Node]) -> list[Value]:
-        return self.unsequenced(*(lambda node=node: self.value(node) for node in nodes))  # type: ignore[misc]
+        return self.unsequenced(*(partial(self.value, node) for node in nodes))
 
     def is_lvalue(self, node: c_ast.Node) -> bool:
         if isinstance(node, c_ast.ID):

@@ -1,5 +1,6 @@
 """Where a loop stands in the user's bytes, and whether code may be put in front of it."""
 
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -83,7 +84,7 @@ def extent_of(source: SourceText, syntax: Syntax, keyword: int, last: int) -> Ex
     spelled_out = header[0].text == "(" and tokens[opening - 1].text == kind.replace("do", "while")
     if not spelled_out or len(cuts) != (4 if kind == "for" else 2) or any(token.directive for token in header):
         raise Refusal("the loop's header comes from a macro, or has a directive or a statement in it")
-    spans = [(a.end, b.start) for a, b in zip(cuts, cuts[1:], strict=False)]
+    spans = [(a.end, b.start) for a, b in itertools.pairwise(cuts)]
     initializer = spans[0] if kind == "for" else (start, start)
     return Extent(start, end, syntax.tokens[keyword].lineno, initializer, spans[kind == "for"], kind == "do")
 

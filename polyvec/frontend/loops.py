@@ -1,5 +1,6 @@
 """Finds the loops of a file, and gives each its region or the reason why it has none."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator
@@ -142,9 +143,7 @@ class _Function:
 
     def _unreadable(self, refusal: Refusal) -> Iterator[FoundLoop]:
         tokens = self.syntax.tokens
-        name = next(
-            (a.value for a, b in zip(tokens, tokens[1:], strict=False) if (a.type, b.type) == ("ID", "LPAREN")), ""
-        )
+        name = next((a.value for a, b in itertools.pairwise(tokens) if (a.type, b.type) == ("ID", "LPAREN")), "")
         for at in self.syntax.loop_offsets:
             if tokens[at].type != "WHILE" or tokens[closing(tokens, at + 1) + 1].type != "SEMI":
                 yield FoundLoop(name, self._position(at), refusal)

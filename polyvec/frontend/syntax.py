@@ -165,7 +165,7 @@ class Syntax:
         if tokens[start].type == "CASE":
             opening = (("ID", CASE_RANGE), ("LPAREN", "("))
             tokens[start + 1 : start + 1] = [replace(tokens[start], type=kind, value=value) for kind, value in opening]
-        return tokens[start].type == "CASE"
+        return bool(tokens[start].type == "CASE")
 
     def position(self, at: int) -> Position:
         token = self.tokens[min(at, len(self.tokens) - 1)]
@@ -263,7 +263,7 @@ def token_of(node: c_ast.Node) -> int:
 def _parse(tokens: Iterable[Token]) -> list[c_ast.Node]:
     stream = iter(tokens)
 
-    class Replay(CLexer):
+    class Replay(CLexer):  # type: ignore[misc]
         def token(self) -> Token | None:
             return next(stream, None)
 

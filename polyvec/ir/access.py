@@ -130,4 +130,4 @@ def access_of(node: Expr | Store) -> Access:
 
 def accesses(loop: Loop) -> list[Access]:
     """In the order of execution."""
-    return sorted(map(access_of, [*loop.loads(), *loop.stores]), key=lambda access: access.site.order)
+    return list(map(access_of, loop.references()))

@@ -61,7 +61,7 @@ def loop_lines(loop: "Loop") -> Iterator[str]:
     def show(*items: Expr) -> str:
         return ", ".join(labels.get(item) or _shown(item, labels) for item in items)
 
-    yield from (f"limit {show(limit.count)} if {show(limit.condition)}" for limit in (*loop.bounds, *loop.limits))
+    yield from (f"limit {show(limit.most)} if {show(limit.condition)}" for limit in (*loop.bounds, *loop.limits))
     yield from (f"assume {show(assumption.condition)}" for assumption in loop.assumptions)
     yield from (f"apart {a.first.site.text}, {a.second.site.text} at {a.distances or 'all'}" for a in loop.apart)
     yield from (f"exit ({leaving.kind}) if {show(leaving.condition)}" for leaving in loop.exits)

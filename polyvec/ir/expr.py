@@ -30,7 +30,7 @@ count                    amount                number of the profile counter tha
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, ClassVar, NamedTuple, NoReturn
 from weakref import WeakValueDictionary
 
 from polyvec.ir.types import Type
@@ -55,7 +55,7 @@ class Object(NamedTuple):
 class Expr:
     __slots__ = ("__weakref__", "args", "data", "op", "type")
     __match_args__ = ("op", "args")
-    _interned: "WeakValueDictionary[Any, Expr]" = WeakValueDictionary()
+    _interned: ClassVar["WeakValueDictionary[Any, Expr]"] = WeakValueDictionary()
     op: str
     type: Type
     args: tuple["Expr", ...]

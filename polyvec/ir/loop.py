@@ -92,11 +92,14 @@ class Assumption(NamedTuple):
 
 
 class Limit(NamedTuple):
-    """At most `count` iterations may run, and none unless `condition` holds."""
+    """At most `most` iterations may run, and none unless `condition` holds."""
 
     condition: Expr
-    count: Expr
+    most: Expr
     passing: bool = False  # Whether the loop may go on past the limit, so that another stretch can follow.
+
+    def rewritten(self, change: Callable[[Expr], Expr]) -> "Limit":
+        return Limit(change(self.condition), change(self.most), self.passing)
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,11 @@ class Loop:
 
     def loads(self) -> list[Expr]:
         return sorted((node for node in walk(self.roots()) if node.op == "load"), key=lambda load: load.data.order)
+
+    def references(self) -> list["Expr | Store"]:
+        """The loads and stores, in the order of execution."""
+        both: list[Expr | Store] = [*self.loads(), *self.stores]
+        return sorted(both, key=lambda item: (item.data if isinstance(item, Expr) else item.site).order)
 
     @property
     def first_uncertain(self) -> float:

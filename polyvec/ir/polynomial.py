@@ -193,7 +193,7 @@ class Expander:
             case Expr("not", (x,)):
                 return part(x) * -1 - Polynomial.of(1)
             case Expr("shl", (x, y)) if value_of(y) in range(node.type.bits):
-                return part(x) * (1 << y.data)
+                return part(x) * (1 << int(y.data))
             case Expr("convert", (x,)) if x.type.kind not in ("float", "bool"):
                 return self.exact(x) if exact or x.type.size < node.type.size else self.modular(x)
             case Expr("induction", (start, step)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from polyvec.ir.expr import Expr
 from polyvec.ir.source import Site
@@ -113,13 +113,17 @@ def blocks(statement: Stmt) -> list[Block]:
     return [getattr(statement, name) for name in _BLOCKS.get(type(statement), ())]
 
 
+def _changed(statement: Stmt, names: tuple[str, ...], change: Callable[[Any], Any]) -> Stmt:
+    changes: Any = {name: change(getattr(statement, name)) for name in names}
+    return replace(statement, **changes) if changes else statement
+
+
 def with_operands(statement: Stmt, change: Callable[[Expr], Expr]) -> Stmt:
-    return replace(statement, **{name: change(getattr(statement, name)) for name in _OPERANDS.get(type(statement), ())})
+    return _changed(statement, _OPERANDS.get(type(statement), ()), change)
 
 
 def with_blocks(statement: Stmt, change: Callable[[Block], Block]) -> Stmt:
-    names = _BLOCKS.get(type(statement))
-    return replace(statement, **{name: change(getattr(statement, name)) for name in names}) if names else statement
+    return _changed(statement, _BLOCKS.get(type(statement), ()), change)
 
 
 def statements(block: Iterable[Stmt]) -> Iterator[Stmt]:

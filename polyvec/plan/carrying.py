@@ -165,7 +165,8 @@ class Scanning:
     def step(self, lanes: Lanes) -> Updates:
         scan, type = self.scan, self.variable.type
         one = lanes.narrower(lanes.r.lanes(type))
-        inputs, carry, afters = list(map(lanes.wide, scan.inputs)), self.carry, []
+        inputs, carry = list(map(lanes.wide, scan.inputs)), self.carry
+        afters: list[Expr] = []
 
         def applied(prefix: Sequence[Wide], before: Wide) -> Wide:
             return one.apply(lambda p, b: (scan.apply(p, b[0]),), prefix, [before])[0]

@@ -58,7 +58,7 @@ class Candidate:
 
 def expected_trips(loop: Loop) -> int:
     known = Rewriter(loop.region.initial)
-    counts = [value_of(known(limit.count)) for limit in loop.bounds if not limit.passing]
+    counts = [value_of(known(limit.most)) for limit in loop.bounds if not limit.passing]
     return max(1, min((count for count in counts if count is not None and count < 1 << 24), default=USUAL_TRIPS))
 
 

@@ -1,5 +1,6 @@
 """The one cost model: cycles, as a sum over the IR that a plan lowers to."""
 
+import itertools
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -40,7 +41,7 @@ def _shuffle_kinds(node: Expr, machine: Machine) -> list[str]:
         return ["shuffle"] * (indices[0] > 0)
     if all(index % lanes == at for at, index in enumerate(indices)):
         return ["blend" if size < 4 else "alu"] * (1 if machine.name != "sse2" else 3)
-    steps = {b - a for a, b in zip(indices, indices[1:], strict=False)}
+    steps = {b - a for a, b in itertools.pairwise(indices)}
     regular = len(steps) <= 2 or steps <= {1, 2, 1 - lanes, lanes}
     if machine.name == "sse2" and size < 4 and not regular:
         return ["extract", "insert"] * len(indices)

@@ -145,7 +145,7 @@ class _Overlaps:
         if self.width <= 64:
             return Limit(clear, UNLIMITED)
         short = self._disjoint(group)  # A wide group's windows are larger than a short loop's arrays.
-        return Limit(any_of(clear, short.condition), select(clear, UNLIMITED, short.count))
+        return Limit(any_of(clear, short.condition), select(clear, UNLIMITED, short.most))
 
     def _disjoint(self, group: list[Apart]) -> Limit:
         """How many iterations pass before the stretches of memory that the two sides cover could meet."""
@@ -183,8 +183,8 @@ def _staleness(*expressions: Expr) -> float:
 
 def _limited(limit: Limit, first: bool) -> Iterator[Stmt]:
     yield from _unless(limit.condition)
-    if first or limit.count is not UNLIMITED:
-        yield Assign(COUNT, limit.count if first else binary("min", COUNT, limit.count))
+    if first or limit.most is not UNLIMITED:
+        yield Assign(COUNT, limit.most if first else binary("min", COUNT, limit.most))
 
 
 def _while_it_holds(condition: Expr) -> Iterator[Stmt]:
@@ -199,14 +199,14 @@ def _while_it_holds(condition: Expr) -> Iterator[Stmt]:
 def staged(
     schedule: Schedule, frame: Frame, aparts: Sequence[Apart], loops: Block, widths: tuple[int, int], least: int
 ) -> Stage:
-    """Wraps the loops, whose groups are between these widths, in their guard. Fewer than `least` iterations are left."""
+    """Guards loops whose groups are between these widths. Fewer than `least` iterations are left alone."""
     loop = schedule.loop
     ahead, paged = read_ahead(schedule)
     overlaps = list(_Overlaps(frame, widths[1]).limits([*loop.apart, *aparts]))
     safe = Rewriter(rule=wrapping) if frame.speculates else Rewriter()
     bounds = loop.bounds or [Limit(TRUE, UNLIMITED)]
     early = [
-        *(x._replace(condition=safe(x.condition), count=safe(x.count)) for x in loop.limits),
+        *(limit.rewritten(safe) for limit in loop.limits),
         *(Limit(safe(a.condition), UNLIMITED, a.passing) for a in loop.assumptions),
         *ahead,
     ]
@@ -218,7 +218,7 @@ def staged(
 
     def staleness(limit: Limit) -> float:
         used = (pointers[node] for node in walk(limit[:2]) if node in pointers)
-        return _staleness(limit.condition, limit.count, *used)
+        return _staleness(limit.condition, limit.most, *used)
 
     unassigned = dict(pointers)
     too_short = list(_unless(compare("ge", COUNT, _number(least)), Assign(WAIT, COUNT)))
@@ -233,7 +233,7 @@ def staged(
     if (
         not checked
         or loop.stretches
-        or any(limit.count is not UNLIMITED for limit in [*overlaps, *(x for x in early if staleness(x))])
+        or any(limit.most is not UNLIMITED for limit in [*overlaps, *(x for x in early if staleness(x))])
     ):
         block += too_short
     if loop.granule > 1:

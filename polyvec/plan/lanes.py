@@ -1,6 +1,7 @@
 """The value of a scalar expression in all lanes of a group: as vectors, as a mask, or one lane at a time."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from polyvec.ir.access import access_of
 from polyvec.ir.build import TRUE, add, all_of, binary, compare, const, convert, mul, neg, not_, select, sub, temporary
@@ -162,10 +163,8 @@ class Lanes:
                 values.append(compute(scalars))
             else:
                 values.append(
-                    scalars.either(
-                        self.bit(guard, lane), like, lambda s=scalars: compute(s), lambda: const(0, like.type)
-                    )
-                )  # type: ignore[misc]
+                    scalars.either(self.bit(guard, lane), like, partial(compute, scalars), lambda: const(0, like.type))
+                )
         return self.r.build(values, loaded=like.op == "load" and guard is TRUE)
 
     def mask(self, node: Expr, size: int | None = None) -> Wide:

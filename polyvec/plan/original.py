@@ -40,7 +40,7 @@ def probability(loop: Loop, condition: Expr) -> tuple[float, bool]:
 
 
 def _reached(loop: Loop, assumed: Expr = TRUE) -> Iterator[tuple[Expr, Expr]]:
-    """Each operation that is needed where `assumed` holds, or to tell that it does, with the condition under which it first is."""
+    """Each operation that testing and then assuming the condition leaves, with the guard of its first use."""
     varies = loop.varying()
     pending = [(leaving.condition, TRUE) for leaving in loop.exits] + [
         (carried.value, TRUE) for carried in loop.carried

@@ -142,7 +142,7 @@ class Scalars:
                 value = arm()
                 block.append(Assign(result, value))
             arms.append(tuple(block))
-        self.code.emit(If(condition, *arms))
+        self.code.emit(If(condition, arms[0], arms[1]))
         return result
 
     def address(self, access: Access) -> Expr:

@@ -94,7 +94,7 @@ class _Strips:
         )
 
     def _values_between_loops(self) -> dict[Expr, tuple[int, Expr, int]]:
-        """Loads and whole source expressions that a later loop needs: the loop that has them, an array and an offset."""
+        """Loads and whole source expressions that a later loop needs, with their loop, array and offset."""
         kept: dict[Expr, tuple[int, Expr, int]] = {}
         whole = {*self.loop.names, *(store.value for store in self.loop.stores), *(c.value for c in self.loop.carried)}
         for carried, array in self.histories.values():

@@ -25,7 +25,7 @@ from polyvec.plan.packed import BUFFERED, Compaction, advanced, expansion
 from polyvec.plan.profile import Recorder
 from polyvec.plan.scalars import Scalars
 from polyvec.transform.recurrences import Cursor, Reduction, Scan
-from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, interleave_key, site_of, tasks_of
+from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, interleave_key, tasks_of
 
 
 def widen(
@@ -37,7 +37,7 @@ def widen(
     code: Code,
     recorder: Recorder | None,
 ) -> LaneLoop:
-    return _Group(schedule, frame, machine, width, branching, code).lowered(recorder)
+    return _Group(schedule, frame, machine, width, branching, code, recorder).lowered()
 
 
 def batches(steps: Sequence[Step]) -> list[list[Step]]:
@@ -59,8 +59,16 @@ def _runs_backward(schedule: Schedule) -> bool:
 
 class _Group:
     def __init__(
-        self, schedule: Schedule, frame: Frame, machine: Machine, width: int, branching: Branching, code: Code
+        self,
+        schedule: Schedule,
+        frame: Frame,
+        machine: Machine,
+        width: int,
+        branching: Branching,
+        code: Code,
+        recorder: Recorder | None,
     ) -> None:
+        self.recorder = recorder
         self.schedule, self.loop, self.branching, self.code = schedule, schedule.loop, branching, code
         self.lanes = lanes = Lanes(machine, code, frame, width, _runs_backward(schedule))
         self.memory = Memory(lanes, branching.tests_masks)
@@ -78,8 +86,8 @@ class _Group:
                 case Store(address=Expr("packed")):
                     self.compactions[step] = Compaction(lanes, step)
 
-    def lowered(self, recorder: Recorder | None) -> LaneLoop:
-        code, lanes, self.recorder = self.code, self.lanes, recorder
+    def lowered(self) -> LaneLoop:
+        code, lanes = self.code, self.lanes
         self._run(batches(self.schedule.steps), self.branching.tests, [])
         for registers, increment in lanes.steps.values():
             code.body += [
@@ -155,7 +163,7 @@ class _Group:
             scalars = Scalars(
                 code, lanes.frame, add(ITERATION, lanes.offset_of(lane)), assumed=not_(common), branchy=True
             )
-            scalars.run(sorted([*loop.loads(), *loop.stores], key=lambda task: site_of(task).order))
+            scalars.run(loop.references())
             code.assign_together([(carried.variable, scalars(carried.value)) for carried in loop.carried])
 
         with code.block() as many:
@@ -168,7 +176,7 @@ class _Group:
             common_cost = block_cost(without_unused(tuple(few), self._variables(few)), lanes.r.machine)
             for_each_lane(lanes, not_(common), 1, rare_iteration)
         saved = block_cost(without_unused(tuple(many), self._variables(many)), lanes.r.machine) - common_cost
-        most = min(lanes.width, int(saved / block_cost(few[-1:], lanes.r.machine) * 1.5))
+        most = min(lanes.width, int(saved / block_cost((few[-1],), lanes.r.machine) * 1.5))
         if most < 1:
             raise Refusal("no lane is cheaper by itself")
         odds = group_odds(loop, common, lanes.width)

@@ -23,9 +23,9 @@ def count_iterations(loop: Loop) -> Loop:
             continue
         _require_fresh_operands(loop, leaving)
         if remaining:  # The original may never get as far as this test.
-            limit = Limit(*map(Rewriter(rule=wrapping), limit[:2]))
-        limits.append(limit._replace(passing=leaving.kind != "end" and limit.count is not UNLIMITED))
-    if not remaining and all(limit.count is UNLIMITED for limit in (*loop.bounds, *limits)):
+            limit = limit.rewritten(Rewriter(rule=wrapping))
+        limits.append(limit._replace(passing=leaving.kind != "end" and limit.most is not UNLIMITED))
+    if not remaining and all(limit.most is UNLIMITED for limit in (*loop.bounds, *limits)):
         raise Refusal("it never ends")
     loop = replace(loop, limits=(*loop.limits, *no_wrap_limits(expander)))
     return replace(loop, exits=tuple(remaining), bounds=(*loop.bounds, *limits))
@@ -41,8 +41,8 @@ def is_division(node: Expr) -> bool:
 
 def _require_fresh_operands(loop: Loop, leaving: Exit) -> None:
     """The count is computed before any overlap is ruled out, so a stale value in it must be harmless."""
-    stores = [*loop.stores, *(cell for cell in loop.cells if cell.writes)]
-    first_store = min((store.site.order for store in stores), default=leaving.site.order)
+    sites = [store.site for store in loop.stores] + [cell.site for cell in loop.cells if cell.writes]
+    first_store = min((site.order for site in sites), default=leaving.site.order)
     risky = (node for node in walk([leaving.condition]) if node.op == "fetch" or is_division(node))
     for operand in walk(arg for node in risky for arg in node.args):
         if operand.op == "fetch" and operand.data.order > first_store:
@@ -66,6 +66,7 @@ def iterations_until(condition: Expr, expander: Expander) -> Limit | None:
     x, y = map(at_start, test.args)
     x_step, y_step = type.signed.wrap(steps[0]), type.signed.wrap(steps[1])
     holds = not_(at_start(condition))
+    count: Expr | None
     if test.op == "eq":
         closing = x_step - y_step
         count = const(1, U64) if negated else _steps(*((x, y) if closing > 0 else (y, x)), abs(closing), False)

@@ -70,7 +70,7 @@ def rename(loop: Loop, strategy: Strategy) -> Renamed:
             break
         constraints += surviving
     ends = [End(a.site.statement, a.site, a.writes) for a in accesses(loop)]
-    ends += [End(item.site.statement, item.site, True) for item in (*loop.carried, *loop.exits)]
+    ends += [End(site.statement, site, True) for site in [c.site for c in loop.carried] + [e.site for e in loop.exits]]
     renamings = sorted(chosen, key=lambda renaming: renaming.site.order)
     return Renamed(
         len({end.statement for end in ends}), len(edges), len(cycles), renamings, _ranks(edges, ends, chosen)

@@ -19,7 +19,7 @@ def reroll(loop: Loop) -> Loop:
         return loop
     factor = const(copies, U64)
     results = tuple(replace(r, value=at_iteration(r.value, binary("div", ITERATION, factor))) for r in loop.results)
-    bounds, limits = (tuple(x._replace(count=mul(x.count, factor)) for x in xs) for xs in (loop.bounds, loop.limits))
+    bounds, limits = (tuple(x._replace(most=mul(x.most, factor)) for x in xs) for xs in (loop.bounds, loop.limits))
     rolled = replace(loop, stores=loop.stores[: count // copies], results=()).rewritten(
         rule=lambda n: _finer(n, copies, 0)
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import networkx as nx
 
@@ -53,8 +53,7 @@ def tasks_of(step: Step) -> Sequence[Task]:
 
 
 def site_of(task: Task) -> Site:
-    site: Site = task.data if isinstance(task, Expr) else task.site
-    return site
+    return cast(Site, task.data) if isinstance(task, Expr) else task.site
 
 
 def inputs_of(task: Task) -> tuple[Expr, ...]:
@@ -89,7 +88,7 @@ def _links(loop: Loop, tasks: Sequence[Task]) -> Iterator[Link]:
         for node in walk(inputs_of(task), lambda node: node.op not in ("load", "packed")):
             if node.op == "load":
                 yield Link(node, task, 0)
-            elif producer := producers.get(node):
+            elif (producer := producers.get(node)) and not isinstance(producer, Expr):
                 distance = len(producer.initial) if isinstance(producer, Carried) else 1
                 yield Link(producer, task, distance, f"{producer.site.text} depends on its own earlier value")
     for d in dependences(accesses(loop), loop.region).known:

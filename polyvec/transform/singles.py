@@ -42,8 +42,8 @@ def _exactly(node: Expr) -> Expr | None:
         x = node.args[0]
         return x if x.type == F32 else convert(x, F32) if x.type.size <= 2 else None
     if node.op == "select":
-        x, y = map(_exactly, node.args[1:])
-        return select(node.args[0], x, y) if x and y else None
+        then, otherwise = map(_exactly, node.args[1:])
+        return select(node.args[0], then, otherwise) if then and otherwise else None
     return _on_singles(node) if node.op in _EXACT or (node.op == "call" and node.data in _EXACT_CALLS) else None
 
 

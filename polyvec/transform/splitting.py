@@ -17,7 +17,7 @@ def step_conditions(loop: Loop) -> list[Expr]:
     """The tests that change value at most once, or hold in one iteration only."""
     varies = loop.varying()
     tests = (node for node in walk(loop.roots()) if node.type == BOOL and node.op in ("lt", "le", "eq"))
-    return [test for test in tests if varies(test) and _piece(loop, test, False, probing=True)]
+    return [test for test in tests if varies(test) and _limited(loop, test, False)]
 
 
 def split_range(loop: Loop) -> list[Loop] | None:
@@ -29,42 +29,28 @@ def split_range(loop: Loop) -> list[Loop] | None:
         if not tests:
             pieces.append(piece)
             continue
-        outcomes = (False,) if tests[0].op == "eq" else (False, True)
-        pending += filter(None, (_piece(piece, tests[0], outcome) for outcome in outcomes))
+        for outcome in (False,) if tests[0].op == "eq" else (False, True):
+            if stretch := _limited(piece, tests[0], outcome):
+                pending.append(stretch.rewritten({tests[0]: TRUE if outcome else FALSE}).without_unused())
         if len(pieces) + len(pending) > MAX_PIECES:
             return None
     return None if pieces and pieces[0] is loop else pieces
 
 
-def _piece(loop: Loop, test: Expr, outcome: bool, probing: bool = False) -> Loop | None:
+def _limited(loop: Loop, test: Expr, outcome: bool) -> Loop | None:
+    """The loop, limited to the stretch in which the test has this outcome."""
     if any(map(is_division, walk([test]))):
         return None
     expander, safe = Expander(loop.varying()), Rewriter(rule=wrapping)
     holds = test if outcome else not_(test)
     if limit := iterations_until(not_(holds), expander):
-        limits, assumptions, stretches = (
-            [limit._replace(condition=safe(limit.condition), count=safe(limit.count))],
-            [],
-            (),
-        )
+        piece = replace(loop, limits=(*loop.limits, limit.rewritten(safe)._replace(passing=True)))
     elif test.op != "eq" and (needs := _monotonic_if(test, expander)) is not None:
-        limits, assumptions, stretches = (
-            [],
-            [Assumption(safe(need)) for need in needs if need is not TRUE],
-            (safe(holds),),
-        )
+        assumptions = (Assumption(safe(need)) for need in needs if need is not TRUE)
+        piece = replace(loop, assumptions=(*loop.assumptions, *assumptions), stretches=(*loop.stretches, safe(holds)))
     else:
         return None
-    if probing:
-        return loop
-    limits = [limit._replace(passing=True) for limit in limits] + no_wrap_limits(expander)
-    piece = loop.rewritten({test: TRUE if outcome else FALSE}).without_unused()
-    return replace(
-        piece,
-        limits=(*loop.limits, *limits),
-        assumptions=(*loop.assumptions, *assumptions),
-        stretches=(*loop.stretches, *stretches),
-    )
+    return replace(piece, limits=(*piece.limits, *no_wrap_limits(expander)))
 
 
 def _monotonic_if(test: Expr, expander: Expander) -> list[Expr] | None:
