@@ -8,7 +8,7 @@ from polyvec.ir.loop import Loop, Region
 from polyvec.ir.source import Refusal
 from polyvec.ir.verify import verify_expressions
 from polyvec.plan.choice import Settings
-from polyvec.plan.original import original_cost, reject_library_idioms
+from polyvec.plan.original import leave_to_the_compiler, original_cost
 from polyvec.plan.plans import Piece, Plan, ranked
 from polyvec.plan.profile import has_conditions, informed
 from polyvec.transform.addresses import classify_addresses, separate_cells
@@ -75,7 +75,7 @@ class Pipeline:
             if self.settings.recorder and not has_conditions(loop):
                 raise Refusal("it has no condition to count")
             if whole and not self.settings.force:
-                reject_library_idioms(loop)
+                leave_to_the_compiler(loop)
             loop, recurrences = find_recurrences(loop)
             # Compilers do not vectorize OpenMP's scan directive well, so there a scan is an ordinary recurrence.
             recurrences = [r for r in recurrences if vector or not isinstance(r, Scan)]

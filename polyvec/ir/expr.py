@@ -19,6 +19,7 @@ select                   condition, x, y
 call                     arguments             name of a pure math function
 operation                arguments             name of a narrow-integer idiom, such as "average"
 induction                start, step           start + step * iteration; whether it cannot wrap
+periodic                 values                the one whose number is the iteration's, modulo their count
 strided, indexed, packed see ir/access.py
 bundle                   items                 several values or guards of one packed store
 build, shuffle, lane     lanes | x, y | x      | indices | index

@@ -133,6 +133,11 @@ class Loop:
     def loads(self) -> list[Expr]:
         return sorted((node for node in walk(self.roots()) if node.op == "load"), key=lambda load: load.data.order)
 
+    @property
+    def period(self) -> int:
+        """A group must be a multiple of this."""
+        return self.granule if any(node.op == "periodic" for node in walk(self.roots())) else 1
+
     def references(self) -> list["Expr | Store"]:
         """The loads and stores, in the order of execution."""
         both: list[Expr | Store] = [*self.loads(), *self.stores]

@@ -99,7 +99,7 @@ class Polynomial:
 def varying(variables: Iterable[Expr] = ()) -> Search:
     """Tells whether an expression may differ between iterations, given the variables that do."""
     changing = {ITERATION, *variables}
-    return Search(lambda node: node in changing or node.op in ("load", "induction", "strided", "packed"))
+    return Search(lambda node: node in changing or node.op in ("load", "induction", "periodic", "strided", "packed"))
 
 
 def counter(type: Type) -> Expr:

@@ -31,8 +31,8 @@ def _unwrapped_range(node: Expr) -> Range | None:
             return -value_range(x)[1], -value_range(x)[0]
         case Expr("abs", (x,)):
             return (0, max(map(abs, value_range(x))))
-        case Expr("select", (_, x, y)):
-            ends = value_range(x) + value_range(y)
+        case Expr("select", (_, *choices)) | Expr("periodic", (*choices,)):
+            ends = [end for choice in choices for end in value_range(choice)]
             return min(ends), max(ends)
         case Expr(op, (x, y)) if x.type.is_integer and op != "operation":
             return _binary_range(op, value_range(x), value_range(y), node.type.bits)

@@ -43,7 +43,6 @@ COSTS = {
 TUNINGS: dict[str, dict[str, Cost]] = {
     "generic": {},
     "zen3": {"masked_store": Cost(12, 1), "permute": Cost(1.5, 6)},
-    "zen4": {},
 }
 # 512-bit instructions issue on fewer ports, or in two halves.
 WIDE_REGISTER_FACTOR = 1.6

@@ -49,12 +49,7 @@ def machine_for(macros: Container[str], flags: Sequence[str], portable: bool) ->
     widths = [flag.partition("=")[2] for flag in flags if flag.startswith("-mprefer-vector-width=")]
     if widths and widths[-1].isdigit():
         machine = replace(machine, register_bytes=min(machine.register_bytes, int(widths[-1]) // 8))
-    early_zen = any(f"__znver{generation}__" in macros for generation in (1, 2, 3))
-    tuning = (
-        "zen3"
-        if early_zen
-        else "zen4"
-        if any(f"__znver{generation}__" in macros for generation in (4, 5))
-        else "generic"
-    )
+    # GCC 12 calls a Zen 4 znver3, and adds AVX-512 to it.
+    early_zen = any(f"__znver{generation}__" in macros for generation in (1, 2, 3)) and machine.name != "avx512"
+    tuning = "zen3" if early_zen else "generic"
     return replace(machine, fma="__FMA__" in macros and machine.supports("avx2"), tuning=tuning)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import ceil
+from math import ceil, lcm
 from typing import Literal
 
 from polyvec.ir.access import Apart, accesses
@@ -213,7 +213,7 @@ class _VectorPlanner(_Planner):
         )
         roots = [*(e.condition for e in self.loop.exits), *(x for s in self.loop.stores for x in (s.value, s.guard))]
         roots += [carried.value for carried in self.loop.carried if carried.variable not in cursors]
-        nodes = walk(roots, lambda node: node.op not in ("load", "induction") and varies(node))
+        nodes = walk(roots, lambda node: node.op not in ("load", "induction", "periodic") and varies(node))
         sizes = [node.type.size for node in nodes if varies(node) and node.type != BOOL]
         sizes += [store.value.type.size for store in self.loop.stores]
         return min(sizes, default=4), max(sizes, default=4)
@@ -234,6 +234,9 @@ class _VectorPlanner(_Planner):
             self.schedule.widest,
             MAX_WIDTH,
         )
+        if self.loop.period > 1:
+            whole = lcm(self.loop.period, register // narrowest)
+            return [width for width in (whole, 2 * whole) if width <= min(self.schedule.widest, max(most, whole))]
         fewest = max(min(register // widest, most, 1 << self.trips.bit_length() - 1), 16 // widest)
         return [1 << power for power in range(1, most.bit_length()) if 1 << power >= fewest]
 
@@ -248,7 +251,11 @@ class _VectorPlanner(_Planner):
             return ()
         full = min(self.machine.register_bytes // narrowest, width // 2)
         wanted = [full] * (full > 2 * 16 // widest or full * narrowest >= 32) + [16 // widest]
-        return [narrower for narrower in dict.fromkeys(wanted) if 16 // widest <= narrower < width]
+        return [
+            narrower
+            for narrower in dict.fromkeys(wanted)
+            if 16 // widest <= narrower < width and narrower % self.loop.period == 0 and width % narrower == 0
+        ]
 
     def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
         register = min(self.machine.register_bytes, width * self._sizes[0])
@@ -278,6 +285,8 @@ class _StripPlanner(_Planner):
 
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
         reject_fusable_pairs(self.loop)
+        if self.loop.period > 1:
+            raise Refusal("its statements are alike already, so the compiler can pack them itself")
         layout = laid_out(self.schedule, width)
         lowered = strips(layout, self.frame, width, self._whole(branching), branching, Code(names))
         return lowered, check_lane_loop(layout.schedule, width, layout.levels)

@@ -23,6 +23,7 @@ _FREE = {
     "indexed",
     "packed",
     "bundle",
+    "periodic",
     "opaque",
 }
 _CALLS = {"sqrt": "sqrt", "ctzl": "scalar", "popcountl": "scalar"}

@@ -83,6 +83,8 @@ class Lanes:
             return r.build([self.lane(node, lane, extracting=False) for lane in range(self.width)])
         if op == "induction":
             return self._induction(node)
+        if op == "periodic":  # The group is a whole number of periods.
+            return r.build([self.invariant(args[offset % len(args)]) for offset in self.offsets])
         if op == "select":
             return self._selection(node)
         if op == "convert" and args[0].type == BOOL:

@@ -1,5 +1,6 @@
 """The cost of the loop as it is, and the likelihood of its conditions."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from polyvec.ir.access import accesses
@@ -103,11 +104,14 @@ def work(loop: Loop, machine: Machine, assumed: Expr = TRUE) -> float:
     )
 
 
-def reject_library_idioms(loop: Loop) -> None:
-    """Compilers turn these into calls that are hard to beat on large arrays."""
+def leave_to_the_compiler(loop: Loop) -> None:
+    """Refuses loops for which compilers have something much better than scalar code."""
     every = accesses(loop)
     if not loop.stores and not loop.exits and not loop.carried:
         raise Refusal("it only counts, which the compiler does in one step")
+    adjacent = Counter((a.origin, a.writes) for a in every if a.regular and abs(a.stride) >= 8 * a.type.size)
+    if max(adjacent.values(), default=0) >= 8:
+        raise Refusal("each iteration works on a whole row, along which vectors do better")
     if (
         len(loop.stores) != 1
         or loop.exits

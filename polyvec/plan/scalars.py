@@ -10,6 +10,7 @@ from polyvec.ir.build import (
     Rewriter,
     binary,
     bitcast,
+    compare,
     const,
     convert,
     neg,
@@ -24,7 +25,7 @@ from polyvec.ir.logic import simplified
 from polyvec.ir.loop import Store
 from polyvec.ir.polynomial import COUNT, at_iteration
 from polyvec.ir.stmt import Assign, If, Write
-from polyvec.ir.types import BOOL
+from polyvec.ir.types import BOOL, U64
 from polyvec.plan.arithmetic import operation_meaning
 from polyvec.plan.code import Code
 from polyvec.plan.frame import Frame, name_of
@@ -34,7 +35,10 @@ from polyvec.transform.counting import is_division
 def varying_in_lanes() -> Search:
     """Every temporary that a plan's expressions mention has a value for each lane."""
     return Search(
-        lambda n: n.op in ("load", "induction", "strided") or (n.op == "var" and n.data.serial != 0 and n is not COUNT)
+        lambda n: (
+            n.op in ("load", "induction", "periodic", "strided")
+            or (n.op == "var" and n.data.serial != 0 and n is not COUNT)
+        )
     )
 
 
@@ -111,6 +115,12 @@ class Scalars:
             return self.load(node)
         if node.op == "operation":
             return self(operation_meaning(node))
+        if node.op == "periodic":
+            phase = binary("mod", self.iteration, const(len(node.args), U64))
+            value = self(node.args[-1])
+            for number, arg in enumerate(node.args[:-1]):
+                value = self.code.value(select(compare("eq", phase, const(number, U64)), self(arg), value))
+            return value
         if node.op == "induction":
             fixed = (invariant(self.code, arg, self.frame.speculates) for arg in node.args)
             return self.code.value(at_iteration(Expr("induction", node.type, tuple(fixed), node.data), self.iteration))

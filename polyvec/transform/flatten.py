@@ -25,7 +25,7 @@ from polyvec.ir.source import Refusal, Site
 from polyvec.ir.stmt import Assign, Block, ExitKind, Goto, If, Label, Leave, While, Write, statements
 from polyvec.ir.types import Type
 
-MAX_UNROLLED_TRIPS = 32
+MAX_UNROLLED_TRIPS = 16
 MAX_REFERENCES = 256
 
 

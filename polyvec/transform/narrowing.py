@@ -118,6 +118,8 @@ class _Narrower:
             return self.into(args[0], type if type.size < node.type.size else node.type)
         if op == "convert" and args[0].type.kind == "bool":
             return convert(self.same(args[0]), type)
+        if op == "periodic":
+            return Expr(op, type, tuple(convert(arg, type) for arg in args))
         if op == "induction" and type.size < node.type.size:
             return Expr("induction", type, (convert(args[0], type), args[1]), False)
         if op in ("min", "max") or (op in ("div", "mod") and args[1].op == "const" and args[1].data > 0):
