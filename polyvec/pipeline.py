@@ -8,12 +8,13 @@ from polyvec.ir.loop import Loop, Region
 from polyvec.ir.source import Refusal
 from polyvec.ir.verify import verify_expressions
 from polyvec.plan.choice import Settings
-from polyvec.plan.original import leave_to_the_compiler, original_cost
+from polyvec.plan.original import guess_odds, leave_to_the_compiler, original_cost
 from polyvec.plan.plans import Piece, Plan, ranked
 from polyvec.plan.profile import has_conditions, informed
 from polyvec.transform.addresses import classify_addresses, separate_cells
 from polyvec.transform.cells import promote_cells, require_readable_cells
 from polyvec.transform.counting import count_iterations
+from polyvec.transform.extrema import carry_best_values, unchain_extrema
 from polyvec.transform.flatten import flatten
 from polyvec.transform.forwarding import forward_values
 from polyvec.transform.idioms import find_idioms
@@ -37,6 +38,7 @@ Pass = Callable[[Loop], Loop]
 COUNTING: list[Pass] = [promote_cells, find_inductions, guess_strides, count_iterations]
 ADDRESSING: list[Pass] = [
     require_readable_cells,
+    carry_best_values,
     classify_addresses,
     unguard_loads,
     reroll,
@@ -44,7 +46,7 @@ ADDRESSING: list[Pass] = [
     check_lookups,
     separate_cells,
 ]
-NARROWING: list[Pass] = [keep_singles, find_idioms, narrow, find_idioms]
+NARROWING: list[Pass] = [keep_singles, unchain_extrema, find_idioms, narrow, find_idioms]
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Pipeline:
         try:
             loop = self._run([*COUNTING * (not whole), *[find_packing] * vector, *ADDRESSING], loop)
             piece.renamed = rename(loop, self.renaming)
-            loop = informed(self._run([forward_values, *NARROWING], loop), self.settings.record)
+            loop = informed(self._run([forward_values, *NARROWING, guess_odds], loop), self.settings.record)
             piece.original = original_cost(loop, self.settings.machine)
             if self.settings.recorder and not has_conditions(loop):
                 raise Refusal("it has no condition to count")

@@ -3,19 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from polyvec.ir.build import TRUE, add, bitcast, const, convert
+from polyvec.ir.build import TRUE, add, bitcast, const, convert, mul, select
 from polyvec.ir.expr import Expr, uses, walk
+from polyvec.ir.logic import atoms
 from polyvec.ir.loop import Carried, Loop
 from polyvec.ir.polynomial import ITERATION
 from polyvec.ir.ranges import fits
+from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Assign
-from polyvec.ir.types import BOOL, I16, I32, U8, U32, U64
+from polyvec.ir.types import BOOL, I16, I32, U8, U32, U64, Type
 from polyvec.plan.code import Code
 from polyvec.plan.lanes import Lanes
-from polyvec.plan.memory import for_each_lane, spilled
+from polyvec.plan.lanewise import for_each_lane, spilled
 from polyvec.plan.original import probability
 from polyvec.plan.registers import Source, Wide
-from polyvec.plan.scalars import Scalars
+from polyvec.plan.scalars import Scalars, varying_in_lanes
 from polyvec.transform.recurrences import Reduction, Scan
 from polyvec.transform.schedule import Serial, inputs_of
 from polyvec.transform.updates import as_choice
@@ -42,19 +44,23 @@ class Delay:
         count = r.lanes(type)
         known = [lanes.code.fixed(variable) for variable in self.state]
         known = [known[0]] * (-len(known) % count) + known
-        self.previous = _variables(lanes.code, carried.variable.data.name, r.build(known))
+        self.direction = -1 if lanes.offsets[0] else 1  # From the order of lanes to that of iterations.
+        self.previous = _variables(lanes.code, carried.variable.data.name, r.build(known[:: self.direction]))
         if len(self.state) >= lanes.width:
-            lanes.bind(carried.variable, r.arranged(type, self._recent(lanes)[: lanes.width]))
+            self._bind(lanes, self._recent(lanes))
 
     def _recent(self, lanes: Lanes) -> list[Source]:
-        return lanes.r.sources(self.previous)[-len(self.state) :]
+        return lanes.r.sources(self.previous)[:: self.direction][-len(self.state) :]
+
+    def _bind(self, lanes: Lanes, sequence: list[Source]) -> None:
+        variable = self.carried.variable
+        lanes.bind(variable, lanes.r.arranged(variable.type, sequence[: lanes.width][:: self.direction]))
 
     def step(self, lanes: Lanes) -> Updates:
-        current = lanes.wide(self.carried.value)
-        sequence = self._recent(lanes) + lanes.r.sources(current)
-        lanes.bind(self.carried.variable, lanes.r.arranged(current.type, sequence[: lanes.width]))
-        latest = (self.previous.parts + current.parts)[-len(self.previous.parts) :]
-        return _paired(self.previous, Wide(current.type, latest))
+        current, way = lanes.wide(self.carried.value), self.direction
+        self._bind(lanes, self._recent(lanes) + lanes.r.sources(current)[::way])
+        latest = (self.previous.parts[::way] + current.parts[::way])[-len(self.previous.parts) :]
+        return _paired(self.previous, Wide(current.type, latest[::way]))
 
     def finish(self, lanes: Lanes) -> None:
         for variable, source in zip(self.state, self._recent(lanes), strict=True):
@@ -119,39 +125,48 @@ class _Condensing:
         )
 
 
+def _narrowed(item: Expr, type: Type, exact_in: Type) -> Expr | None:
+    """The item in a narrow type, if it comes from data and conditions no wider. It is summed modulo `exact_in`."""
+    if item.op == "const":
+        return const(item.data, type) if fits(item, type) else None
+    if item.type.size <= type.size:
+        return convert(item, type) if fits(item, type) else None
+    if item.op == "select" or (item.op == "convert" and item.args[0].type == BOOL):
+        if any(test.args[0].type.size > type.size for test in atoms(item.args[:1]) if varying_in_lanes()(test)):
+            return None
+        x, y = (_narrowed(arm, type, exact_in) for arm in item.args[1:] or (const(1, item.type), const(0, item.type)))
+        return x and y and select(item.args[0], x, y)
+    return _narrowed(item.args[0], type, exact_in) if _passes_through(item, exact_in) else None
+
+
+def _passes_through(item: Expr, exact_in: Type) -> bool:
+    if item.op != "convert" or not item.args[0].type.is_integer:
+        return False
+    return item.type.size >= exact_in.size or fits(item.args[0], item.type)
+
+
 def _condensing(lanes: Lanes, reduction: Reduction) -> _Condensing | None:
     item = reduction.inputs[0]
-    if reduction.op != "add" or item.type not in (U32, U64) or not lanes.varies(item):
+    total, found = item.type, None
+    if reduction.op != "add" or total not in (U32, U64, Type) or not lanes.varies(item):
         return None
-    while (
-        item.op == "convert"
-        and item.args[0].type.is_integer
-        and (fits(item.args[0], item.type) or item.type.size == item.args[0].type.size == reduction.inputs[0].type.size)
-    ):
-        item = item.args[0]
-    found = None
-    if item.type == U8:
-        match item:
-            case Expr("sub", (Expr("max", (x, y)), Expr("min", pair))) if pair == (x, y):
+    if byte := _narrowed(item, U8, total):
+        match byte:
+            case Expr("sub", (Expr("max", pair), Expr("min", same))) if pair == same:
                 found = _Condensing("sum_differences", pair)
             case _:
-                found = _Condensing("sum_differences", (item, const(0, U8)))
-    elif (
-        reduction.inputs[0].type == U32
-        and item.op == "mul"
-        and all(fits(factor, I16) for factor in item.args)
-        and (
-            item.type.size == 4
-            or fits(Expr("mul", U32.signed, tuple(convert(f, U32.signed) for f in item.args)), item.type)
-        )
-    ):
-        found = _Condensing("multiply_add_pairs", tuple(convert(factor, I16) for factor in item.args))
-    elif reduction.inputs[0].type == U32 and item.type.size == 2 and fits(item, I16):
-        found = _Condensing("multiply_add_pairs", (convert(item, I16), const(1, I16)))
-    fills_register = (
-        found and lanes.width * found.operands[0].type.size >= lanes.r.register(reduction.inputs[0].type).bytes
-    )
-    return found if found and fills_register and lanes.r.find(found.operation, found.operands[0].type) else None
+                found = _Condensing("sum_differences", (byte, const(0, U8)))
+    elif total == U32 and (short := _narrowed(item, I16, total)):
+        found = _Condensing("multiply_add_pairs", (short, const(1, I16)))
+    elif total == U32:
+        while _passes_through(item, total):
+            item = item.args[0]
+        factors = tuple(filter(None, (_narrowed(arg, I16, item.type) for arg in item.args))) if item.op == "mul" else ()
+        if len(factors) == 2 and (item.type.size >= 4 or fits(mul(*(convert(x, I32) for x in factors)), item.type)):
+            found = _Condensing("multiply_add_pairs", factors)
+    if not found or lanes.width * found.operands[0].type.size < lanes.r.register(total).bytes:
+        return None
+    return found if lanes.r.find(found.operation, found.operands[0].type) else None
 
 
 class Scanning:
@@ -159,11 +174,16 @@ class Scanning:
 
     def __init__(self, lanes: Lanes, scan: Scan) -> None:
         self.scan, self.variable = scan, scan.carried[0].variable
-        start = lanes.r.splat(lanes.code.fixed(self.variable))
+        self.state = lanes.frame.state[scan.carried[0]]  # Several, if that many recurrences take turns.
+        if len(self.state) > min(lanes.width, 16 // self.variable.type.size):
+            raise Refusal("the distance of its recurrence is wider than a scan's steps")
+        start = lanes.r.build(
+            [lanes.code.fixed(variable) for variable in self.state] * (lanes.width // len(self.state))
+        )
         self.carry = Wide(start.type, (lanes.code.variable(self.variable.data.name, start.parts[0]),))
 
     def step(self, lanes: Lanes) -> Updates:
-        scan, type = self.scan, self.variable.type
+        scan, type, turns = self.scan, self.variable.type, len(self.state)
         one = lanes.narrower(lanes.r.lanes(type))
         inputs, carry = list(map(lanes.wide, scan.inputs)), self.carry
         afters: list[Expr] = []
@@ -174,19 +194,22 @@ class Scanning:
         for at in range(lanes.r.count(type)):
             prefix = self._prefix(one, [Wide(value.type, (value.parts[at],)) for value in inputs])
             afters += applied(prefix, carry).parts
-            carry = applied([one.r.arranged(v.type, one.r.sources(v)[-1:] * one.width) for v in prefix], carry)
+            carry = applied(
+                [one.r.arranged(v.type, one.r.sources(v)[-turns:] * (one.width // turns)) for v in prefix], carry
+            )
         after = Wide(type, tuple(afters))
         if scan.name == "running sum" and type.is_integer:
             before = lanes.r.each(type, lambda x, y: lanes.r.op("sub", x, y), after, inputs[0])
         else:
-            before = lanes.r.arranged(type, [(self.carry.parts[0], one.width - 1), *lanes.r.sources(after)[:-1]])
+            before = lanes.r.arranged(type, one.r.sources(self.carry)[-turns:] + lanes.r.sources(after)[:-turns])
         lanes.bind(self.variable, before)
         lanes.bind(scan.carried[0].value, after)
         return _paired(self.carry, carry)
 
     def _prefix(self, one: Lanes, values: list[Wide]) -> list[Wide]:
+        turns = len(self.state)
         block = min(one.width, 16 // values[0].type.size)  # Shuffles are cheap within 128 bits.
-        for distance in (1 << step for step in range(one.width.bit_length() - 1)):
+        for distance in (1 << step for step in range(turns.bit_length() - 1, one.width.bit_length() - 1)):
             earlier = []
             for value, neutral in zip(values, self.scan.identity, strict=True):
                 own, none = value.parts[0], one.wide(neutral).parts[0]
@@ -197,7 +220,7 @@ class Scanning:
                     ]
                 else:
                     wanted = [
-                        (own, (at & -distance) - 1) if at & distance else (none, at | block - 1)
+                        (own, (at & -distance) - turns + at % turns) if at & distance else (none, at | block - turns)
                         for at in range(one.width)
                     ]
                 earlier.append(one.r.arranged(value.type, wanted))
@@ -205,7 +228,8 @@ class Scanning:
         return values
 
     def finish(self, lanes: Lanes) -> None:
-        lanes.code.emit(Assign(self.variable, lanes.r.extract(self.carry.parts[0], 0, self.variable.type)))
+        for lane, variable in enumerate(self.state):
+            lanes.code.emit(Assign(variable, lanes.r.extract(self.carry.parts[0], lane, variable.type)))
 
 
 def sparse_updates(loop: Loop, step: Serial) -> tuple[Expr, dict[Carried, Expr]] | None:

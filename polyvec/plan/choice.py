@@ -228,7 +228,9 @@ class _VectorPlanner(_Planner):
         size = sum(1 for _ in walk(self.loop.roots()))
         by_lane = any(not a.regular and a.address.op != "packed" for a in accesses(self.loop))
         unrolled = 1 if size > 120 or by_lane else 2 if size > 40 or branching.tests else 4
-        most = min(register // narrowest * unrolled, register // widest * max(4, widest // narrowest))
+        most = min(
+            register // narrowest * unrolled, register // widest * max(4, widest // narrowest * (1 + (size <= 20)))
+        )
         most = min(
             register // widest if self._lane_by_lane or self.settings.recorder else most,
             self.schedule.widest,

@@ -56,7 +56,7 @@ def _shuffle_kinds(node: Expr, machine: Machine) -> list[str]:
     return ["permute", *["shuffle", "shuffle", "alu"] * (size < 4)] * sources + ["alu"] * (sources - 1)
 
 
-def _kinds(node: Expr, machine: Machine) -> Sequence[str]:
+def operation_kinds(node: Expr, machine: Machine) -> Sequence[str]:
     """The machine operations that a node is expected to become."""
     op, type = node.op, node.type
     vector = type.lanes > 1
@@ -112,7 +112,7 @@ def _kinds(node: Expr, machine: Machine) -> Sequence[str]:
 
 @lru_cache(maxsize=16384)
 def operation_cost(node: Expr, machine: Machine) -> Cost:
-    kinds = _kinds(node, machine)
+    kinds = operation_kinds(node, machine)
     if not kinds:
         return Cost(0, 0)
     costs = [cost_of(machine, kind) for kind in kinds]
@@ -161,7 +161,9 @@ def _counted_cost(loop: For, machine: Machine, each: float) -> float:
     if scattered == 0 and any(node.op == "select" and any(arg.op == "load" for arg in node.args) for node in nodes):
         lanes = max(1, lanes // 4)  # Compilers often give up on conditional loads.
     calls = sum(
-        operation_cost(n, machine).issue for n in nodes if _kinds(n, machine) in (("call",), ("integer_divide",))
+        operation_cost(n, machine).issue
+        for n in nodes
+        if operation_kinds(n, machine) in (("call",), ("integer_divide",))
     )
     tests = sum(isinstance(s, If) for s in statements(loop.body)) * cost_of(machine, "masked_store").issue / 2
     return loop.trips * ((each + tests) / lanes + scattered * cost_of(machine, "insert").issue * 2 + calls) + 12

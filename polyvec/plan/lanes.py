@@ -16,7 +16,9 @@ from polyvec.plan.arithmetic import has_instruction, spelled_out, widened
 from polyvec.plan.code import Code, local_array
 from polyvec.plan.conversions import converted, saturated
 from polyvec.plan.frame import Frame
+from polyvec.plan.lanewise import called_where
 from polyvec.plan.masks import masks_for
+from polyvec.plan.original import demand, is_library_call, probability
 from polyvec.plan.registers import Registers, Wide
 from polyvec.plan.scalars import Scalars, invariant, varying_in_lanes
 from polyvec.transform.counting import is_division
@@ -51,6 +53,11 @@ class Lanes:
 
     def has(self, node: Expr) -> bool:
         return bool(self.bound(node)) or self.scalars(0).key(node) in self.code.known
+
+    def can_compute(self, node: Expr) -> bool:
+        """Whether the loads and carried values that it needs are there yet."""
+        leaves = walk([node], lambda part: part.op != "load")
+        return all(self.has(leaf) for leaf in leaves if leaf.op in ("load", "var") and self.varies(leaf))
 
     def apply(self, function: Callable[..., Sequence[Expr]], *arguments: Sequence[Wide]) -> list[Wide]:
         """Widens a function on tuples of scalar expressions."""
@@ -147,6 +154,9 @@ class Lanes:
         if is_division(node) and divisor.op == "select" and divisor.args[2] is const(1, node.type):
             plain = binary(node.op, node.args[0], divisor.args[1], node.data)
             return self.per_lane(divisor.args[0], node, lambda scalars: scalars.computed(plain))
+        needed = self.guard(demand(self.frame.loop, node)) if is_library_call(node) else TRUE
+        if needed.op != "const" and self.can_compute(needed):
+            return called_where(self, node, needed, self.width * probability(self.frame.loop, needed)[0])
         return self.per_lane(TRUE, node, lambda scalars: scalars.computed(node))
 
     def prepare(self, node: Expr) -> None:

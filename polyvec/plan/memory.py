@@ -3,51 +3,18 @@
 from collections.abc import Callable, Sequence
 
 from polyvec.ir.access import Access, access_of
-from polyvec.ir.build import FALSE, TRUE, add, binary, bitcast, compare, const, convert, index, sub, temporary
+from polyvec.ir.build import FALSE, TRUE, add, const
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Store
 from polyvec.ir.polynomial import ITERATION, Polynomial, moved
-from polyvec.ir.stmt import Assign, If, While, Write
-from polyvec.ir.types import U64, Type
+from polyvec.ir.stmt import If, Write
 from polyvec.plan.branches import group_odds
-from polyvec.plan.code import local_array
 from polyvec.plan.frame import name_of
 from polyvec.plan.lanes import Lanes
+from polyvec.plan.lanewise import for_each_lane, spilled, write_registers
 from polyvec.plan.registers import Source, Wide
 
 MAX_INTERLEAVE = 8
-
-
-def write_registers(lanes: Lanes, value: Wide, address: Callable[[int], Expr]) -> None:
-    """Stores the lanes side by side. `address` takes a number of bytes."""
-    size = lanes.r.lanes(value.type) * value.type.size
-    for number, part in enumerate(value.parts):
-        if size < 16:
-            word = Type("uint", size)
-            part = Expr("lane", word, (bitcast(part, word.times(16 // size)),), 0)
-        lanes.code.emit(Write(address(number * size), part))
-
-
-def spilled(lanes: Lanes, value: Wide) -> Callable[[Expr], Expr]:
-    """Puts the lanes in a local array, and gives a way to read the lane with a computed number."""
-    type = U64 if value.type.kind == "pointer" else value.type
-    array = local_array("lanes", type, len(value.parts) * lanes.r.lanes(type))
-    memory = lanes.code.memory
-    write_registers(lanes, value, lambda offset: index(array, const(offset // type.size, U64), type.size))
-    lanes.code.memory = memory
-    return lambda lane: convert(Expr("load", type, (index(array, lane, type.size),)), value.type)
-
-
-def for_each_lane(lanes: Lanes, condition: Expr, expected: float, body: Callable[[Expr], None]) -> None:
-    """Runs the body, with the lane's number, for the lanes in which the condition holds."""
-    code, zero = lanes.code, const(0, U64)
-    pending, lane = temporary("pending", U64), temporary("lane", U64)
-    code.emit(Assign(pending, lanes.masks.bits(lanes.mask(condition))))
-    with code.block() as block:
-        code.emit(Assign(lane, Expr("call", U64, (pending,), "ctzl")))
-        body(lane)
-        code.emit(Assign(pending, binary("and", pending, sub(pending, const(1, U64)))))
-    code.emit(While(compare("ne", pending, zero), tuple(block), expected))
 
 
 class Memory:

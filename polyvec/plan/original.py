@@ -2,20 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from polyvec.ir.access import accesses
-from polyvec.ir.build import FALSE, TRUE, all_of, const, not_
-from polyvec.ir.expr import Expr, walk
+from polyvec.ir.build import FALSE, TRUE, all_of, any_of, const, not_
+from polyvec.ir.expr import Expr, uses, walk
 from polyvec.ir.logic import atoms, simplified
 from polyvec.ir.loop import Loop
 from polyvec.ir.source import Refusal
 from polyvec.ir.types import BOOL
 from polyvec.machine.costs import cost_of
-from polyvec.machine.targets import Machine
-from polyvec.plan.cost import UNKNOWN_MISSES, operation_cost
+from polyvec.machine.targets import PORTABLE, Machine
+from polyvec.plan.cost import UNKNOWN_MISSES, operation_cost, operation_kinds
 from polyvec.polyhedral.aliasing import never_overlap
 
 MAX_ARMS = 12
+RARE = 0.03
 
 
 def probability(loop: Loop, condition: Expr) -> tuple[float, bool]:
@@ -86,6 +88,39 @@ def arms(loop: Loop) -> list[Expr]:
     ]
     simple = (simplified(context) for context in list(dict.fromkeys(contexts))[: 4 * MAX_ARMS])
     return [guard for guard in dict.fromkeys(simple) if guard.op != "const"][:MAX_ARMS]
+
+
+def is_library_call(node: Expr) -> bool:
+    return node.op == "call" and operation_kinds(node, PORTABLE) == ("call",)
+
+
+def guess_odds(loop: Loop) -> Loop:
+    """An arm with a library call is taken to be rare, as in compilers' static branch prediction."""
+    guards = (simplified(context) for node, context in _reached(loop) if is_library_call(node))
+    rare = {guard: RARE for guard in guards if guard is not TRUE and not probability(loop, guard)[1]}
+    return replace(loop, odds={**loop.odds, **rare})
+
+
+def demand(loop: Loop, wanted: Expr) -> Expr:
+    """The condition under which an iteration needs a value."""
+    reaches = uses(wanted)
+    needed: dict[Expr, Expr] = dict.fromkeys(
+        (*(e.condition for e in loop.exits), *(c.value for c in loop.carried)), TRUE
+    )
+
+    def need(node: Expr, condition: Expr) -> None:
+        needed[node] = any_of(needed.get(node, FALSE), condition)
+
+    for store in loop.stores:
+        for node, condition in ((store.guard, TRUE), (store.address, TRUE), (store.value, store.guard)):
+            need(node, TRUE if condition.op == "bundle" else condition)
+    for node in reversed(list(walk(loop.roots(), reaches))):
+        if reaches(node) and node is not wanted:
+            arms = (TRUE, node.args[0], not_(node.args[0])) if node.op == "select" else (TRUE,) * len(node.args)
+            for arg, arm in zip(node.args, arms, strict=True):
+                need(arg, all_of(needed[node], arm))
+    condition = simplified(needed.get(wanted, TRUE))
+    return TRUE if reaches(condition) else condition
 
 
 def work(loop: Loop, machine: Machine, assumed: Expr = TRUE) -> float:

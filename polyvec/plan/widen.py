@@ -20,7 +20,8 @@ from polyvec.plan.code import Code
 from polyvec.plan.cost import block_cost
 from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted
 from polyvec.plan.lanes import Lanes
-from polyvec.plan.memory import Memory, for_each_lane
+from polyvec.plan.lanewise import for_each_lane
+from polyvec.plan.memory import Memory
 from polyvec.plan.packed import BUFFERED, Compaction, advanced, expansion
 from polyvec.plan.profile import Recorder
 from polyvec.plan.scalars import Scalars
@@ -52,7 +53,7 @@ def batches(steps: Sequence[Step]) -> list[list[Step]]:
 def _runs_backward(schedule: Schedule) -> bool:
     """If most accesses descend and no recipe cares for the lanes' order, lanes are in the order of memory."""
     every = accesses(schedule.loop)
-    plain = all(isinstance(s, Expr | Store) or (isinstance(s, Reduction) and s.op) for s in schedule.steps)
+    plain = all(isinstance(s, Expr | Store | Carried) or (isinstance(s, Reduction) and s.op) for s in schedule.steps)
     distinct = all(access.regular and abs(access.stride) >= access.type.size for access in every if access.writes)
     return plain and distinct and sum(a.stride < 0 for a in every) > sum(a.stride > 0 for a in every)
 
@@ -125,11 +126,7 @@ class _Group:
 
     def _is_due(self, test: Expr, pending: list[list[Step]]) -> bool:
         """Whether the test can be made now, and the next step would gain from it."""
-        varies = self.lanes.varies
-        leaves = (
-            node for node in walk([test], lambda node: node.op != "load") if node.op in ("load", "var") and varies(node)
-        )
-        if not all(map(self.lanes.has, leaves)):
+        if not self.lanes.can_compute(test):
             return False
         if self.branching.fixes_up:
             stored = len(self.loop.stores) > sum(isinstance(step, Store) for batch in pending for step in batch)

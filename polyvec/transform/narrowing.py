@@ -122,6 +122,8 @@ class _Narrower:
             return Expr(op, type, tuple(convert(arg, type) for arg in args))
         if op == "induction" and type.size < node.type.size:
             return Expr("induction", type, (convert(args[0], type), args[1]), False)
+        if op == "div" and (quotient := self._by_multiplying(*args)):
+            return quotient
         if op in ("min", "max") or (op in ("div", "mod") and args[1].op == "const" and args[1].data > 0):
             work = _holding(*args, at_least=1 + (op in ("div", "mod")))
             return binary(op, self.into(args[0], work), self.into(args[1], work), node.data)
@@ -135,6 +137,15 @@ class _Narrower:
             work = _holding(node, args[0], at_least=2)
             return self.into(args[0], work) if work.kind == "uint" else Expr(op, work, (self.into(args[0], work),))
         return remake(node, tuple(map(self.same, args)))
+
+    def _by_multiplying(self, x: Expr, divisor: Expr) -> Expr | None:
+        """A small dividend needs no high half of a product, which 32-bit lanes lack."""
+        (low, high), d = value_range(x), value_of(divisor) or 0
+        for shift in range(32) if low >= 0 and high > U16.maximum and d > 1 else ():
+            factor = -(-(1 << shift) // d)
+            if high * (factor * d - (1 << shift)) < 1 << shift and high * factor <= U32.maximum:
+                return binary("shr", binary("mul", self.into(x, U32), const(factor, U32)), const(shift, U32))
+        return None
 
     def _special(self, node: Expr) -> Expr | None:
         """The operations that vector units have for 8- and 16-bit data."""

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from polyvec.ir.access import accesses
 from polyvec.ir.build import (
+    FALSE,
     TRUE,
     add,
     all_of,
@@ -25,7 +26,7 @@ from polyvec.ir.build import (
     temporary,
 )
 from polyvec.ir.expr import Expr, Search, uses, walk
-from polyvec.ir.logic import implies, terms
+from polyvec.ir.logic import implies, simplified, terms
 from polyvec.ir.loop import Assumption, Carried, Exit, Limit, Loop
 from polyvec.ir.polynomial import at_iteration, counter
 from polyvec.ir.source import Site
@@ -89,7 +90,7 @@ def find_recurrences(loop: Loop) -> tuple[Loop, list[Recurrence]]:
     finder = _Finder(loop)
     for carried in loop.carried:
         solved = any(carried in recurrence.carried for recurrence in finder.found)
-        if not solved and len(carried.initial) == 1 and uses(carried.variable)(carried.value):
+        if not solved and len(carried.initial) in (1, 2, 4, 8) and uses(carried.variable)(carried.value):
             finder.classify(carried)
     return finder.loop, finder.found
 
@@ -101,6 +102,12 @@ class _Finder:
         self.reassociate = loop.region.semantics.reassociate
 
     def classify(self, carried: Carried) -> None:
+        if len(carried.initial) > 1:  # Several recurrences that take turns, as the channels of a pixel do.
+            scan = self._fold(carried) or self._linear(carried) if self.loop.is_read(carried) else None
+            self.found += (
+                [scan] if isinstance(scan, Scan) and len(carried.initial) * carried.variable.type.size < 16 else []
+            )
+            return
         recurrence = self._cursor(carried) or self._extremum(carried) or self._fold(carried) or self._linear(carried)
         if recurrence := recurrence or self._latest(carried):
             self.found = [other for other in self.found if not set(other.carried) & set(recurrence.carried)]
@@ -250,15 +257,28 @@ class _Finder:
         if takes_nan:  # A NaN would replace the best value and be replaced in turn.
             failing = Exit(all_of(guard, compare("ne", key, key)), carried.site, "special", "a NaN")
             sound = Assumption(compare("eq", *carried.initial * 2), passing=True)
+            exits = [failing] * (simplified(failing.condition) is not FALSE)
             self.loop = replace(
-                self.loop, exits=(*self.loop.exits, failing), assumptions=(*self.loop.assumptions, sound)
+                self.loop, exits=(*self.loop.exits, *exits), assumptions=(*self.loop.assumptions, sound)
             )
 
         def beats(x: Expr, y: Expr) -> Expr:
             return compare(("lt" if first else "le") if op == "min" else ("gt" if first else "ge"), x, y)
 
+        worst = const(math.inf if op == "min" else -math.inf, best.type) if best.type.kind == "float" else best
+        if not read and not companions and key.op == "abs":  # Equal magnitudes have equal bits, so no order counts.
+            total = temporary(best.data.name, best.type)
+            item = key if implies(compare("eq", key, key), guard) else select(guard, key, worst)
+            lanes = [Accumulator(total, binary(op, item, total), worst, worst)]
+            return Reduction(
+                _NAMES[op],
+                (carried,),
+                (item,),
+                lambda _: lanes,
+                lambda x, y, _: (binary(op, x[0], y[0]),),
+                lambda found, _: (select(beats(found[0], best), found[0], best),),
+            )
         if read:
-            worst = const(math.inf if op == "min" else -math.inf, best.type)
             item = select(all_of(guard, compare("eq", key, key)), key, worst)
 
             def apply(prefix: Values, before: Expr) -> Expr:
