@@ -2,12 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from polyvec.emit.prelude import Prelude
 from polyvec.emit.printer import Printer
-from polyvec.frontend.checks import Check, hiding
+from polyvec.frontend.checks import Check, Expanded, hiding
 from polyvec.frontend.loops import Program, Readable
 from polyvec.frontend.text import WORD, SourceText, quoted
 from polyvec.ir.build import const
@@ -25,7 +25,7 @@ LINE_WIDTH = 110
 class Rewrite:
     loop: Readable
     plan: Lowered
-    expansions: Mapping[str, str]  # Of the macros that the loop uses.
+    expanded: Expanded
 
 
 def spliced(program: Program, rewrites: Sequence[Rewrite], prelude: Prelude) -> bytes:
@@ -77,10 +77,10 @@ def _indentation(source: SourceText, offset: int) -> str:
 class _LoopWriter:
     def __init__(self, program: Program, rewrite: Rewrite, prelude: Prelude) -> None:
         self.program, self.source, self.prelude = program, program.source, prelude
-        self.loop, self.plan, self.expansions, self.extent = (
+        self.loop, self.plan, self.expanded, self.extent = (
             rewrite.loop,
             rewrite.plan,
-            rewrite.expansions,
+            rewrite.expanded,
             rewrite.loop.extent,
         )
         self.margin = _indentation(self.source, self.extent.start)
@@ -132,14 +132,15 @@ class _LoopWriter:
             macro("OFFSET")
         code = self._provided([self._test(check) for check in self.loop.checks], stages)
         code = hiding(_clashes(self.program, code), code)
-        if self.expansions:
-            tests = [f"{macro('EXPANDS')}(({use}), {text})" for use, text in self.expansions.items()]
+        if self.expanded.texts:
+            tests = [f"{macro('EXPANDS')}(({use}), {text})" for use, text in self.expanded.texts.items()]
             one_line = "__LINE__" in self.loop.macros.words
             header = (
                 [f"#line {self.extent.line}", f"if ({' && '.join(tests)}) {{"] if one_line else self._opening(tests)
             )
             code = [*hiding(self.loop.macros.hidden, header), *code, "}"]
         needs = [f"defined {self.prelude.prefix.upper()}READY"]
+        needs += [f"{'!' * (not holds)}({test})" for test, holds in self.expanded.tests.items()]
         if self.plan.reads_ahead:
             self.prelude.tests_sanitizers = True
             needs.append(f"!defined {self.prelude.prefix.upper()}SANITIZED")

@@ -5,7 +5,6 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from polyvec.frontend.compiler import Compiler
@@ -22,9 +21,10 @@ class Check(NamedTuple):
 
 @dataclass
 class MacroUses:
-    """Uses of the user's macros, as written. System macros are hidden while they are expanded for comparison."""
+    """What the text of a loop depends on. System macros are hidden while the user's are expanded for comparison."""
 
-    texts: dict[str, None] = field(default_factory=dict)
+    texts: dict[str, None] = field(default_factory=dict)  # Uses of the user's macros, as written.
+    tests: dict[str, None] = field(default_factory=dict)  # Conditions for #if, which must keep their outcomes.
     hidden: dict[str, None] = field(default_factory=dict)
     words: dict[str, None] = field(default_factory=dict)  # Everything that the expansions can contain.
 
@@ -34,11 +34,14 @@ class MacroUses:
         for token in tokens:
             if token.directive not in ("", "pragma", "error", "warning", "else", "endif", *_TESTS):
                 raise Refusal(f"it has a #{token.directive} directive in it")
-        tested = [word for token in tokens if token.directive in _TESTS for word in _tested(token)]
+        self.add_tests(tokens)
         code = [token for token in tokens if not token.directive]
+        tested = (word for token in tokens if token.directive in _TESTS for word in token.words[1:])
         reached = unit.expansion_words([*tested, *(token.text for token in code if token.kind == "word")])
-        used = list(_invocations(code, unit))
-        self.add_names(unit, tested + ["NDEBUG"] * ("assert" in reached))
+        used = list(invocations(code, unit))
+        # A name that the file defines only in another build must not become a macro.
+        dormant = [word for word in reached if word in source.defined_names and word not in unit.macros]
+        self.tests.update(dict.fromkeys(f"defined {name}" for name in dormant + ["NDEBUG"] * ("assert" in reached)))
         self.texts.update(dict.fromkeys(used))
         self.words.update(reached)
         expanded = unit.expansion_words(word for text in used for word in WORD.findall(text))
@@ -46,25 +49,20 @@ class MacroUses:
             raise Refusal("it uses a macro that has an effect each time it is expanded")
         self.hidden.update(dict.fromkeys(word for word in expanded if _hideable(unit, word)))
 
-    def add_names(self, unit: Unit, names: Iterable[str]) -> None:
-        self.texts.update(dict.fromkeys(name for name in names if not _has_header_macro(unit, name)))
+    def add_tests(self, tokens: Iterable[RawToken]) -> None:
+        for token in tokens:
+            if token.directive in _TESTS:
+                words = token.words
+                self.tests[f"defined {words[1]}" if words[0].endswith("def") and words[1:] else token.operand] = None
 
-    def add_enclosing(self, unit: Unit, source: SourceText, offset: int) -> None:
+    def add_enclosing(self, source: SourceText, offset: int) -> None:
         """Records the tests that decide whether the text at the offset is compiled."""
         for group in source.groups:
-            if group[0].start < offset < group[-1].start:
-                self.add_names(unit, (word for token in group if token.start < offset for word in _tested(token)))
+            if group[0].start < offset < group[-1].start and not source.is_include_guard(group):
+                self.add_tests(token for token in group if token.start < offset)
 
 
 _TESTS = ("if", "ifdef", "ifndef", "elif", "elifdef", "elifndef")
-
-
-def _tested(directive: RawToken) -> list[str]:
-    return [word for word in directive.words[1:] if word != "defined" and not word.startswith(("__has_", "__is_"))]
-
-
-def _has_header_macro(unit: Unit, name: str) -> bool:
-    return unit.is_system_macro(name) and name not in unit.predefined
 
 
 def _hideable(unit: Unit, name: str) -> bool:
@@ -72,7 +70,7 @@ def _hideable(unit: Unit, name: str) -> bool:
     return unit.is_system_macro(name) and not name.startswith("__")
 
 
-def _invocations(tokens: Sequence[RawToken], unit: Unit) -> Iterable[str]:
+def invocations(tokens: Sequence[RawToken], unit: Unit) -> Iterable[str]:
     at = 0
     while at < len(tokens):
         first, name = at, tokens[at].text
@@ -102,21 +100,29 @@ class Probe(NamedTuple):
     uses: MacroUses
 
 
-def expansions(compiler: Compiler, source: SourceText, probes: Sequence[Probe]) -> dict[int, dict[str, str]]:
-    """By offset, the string literal that each use expands to there. An offset is missing if that is unknown."""
-    found: dict[int, dict[str, str]] = {probe.offset: {} for probe in probes if not probe.uses.texts}
-    wanted = [probe for probe in probes if probe.uses.texts]
+class Expanded(NamedTuple):
+    texts: dict[str, str]  # The string literal that each use expands to.
+    tests: dict[str, bool]
+
+
+def expansions(compiler: Compiler, source: SourceText, probes: Sequence[Probe]) -> dict[int, Expanded]:
+    """What the preprocessor makes of each probe, by offset. An offset is missing if that is unknown."""
+    wanted = [probe for probe in probes if probe.uses.texts or probe.uses.tests]
     insertions = [(source.body_start, "#define __PV_Q(x) #x\n#define __PV_T(x) __PV_Q(x)\n#line 1\n")]
-    for probe in wanted:
-        marks = " ".join(f"__pv_probe_{probe.offset} __PV_T(({text}))" for text in probe.uses.texts)
-        lines = hiding(probe.uses.hidden, [f"#line {probe.line}", marks])
-        insertions.append((probe.offset, "\n".join(["", *lines, f"#line {probe.line}", ""])))
+    for offset, line, uses in wanted:
+        mark = f"__pv_probe_{offset}"
+        lines = hiding(uses.hidden, [f"#line {line}", " ".join(f"{mark} __PV_T(({text}))" for text in uses.texts)])
+        lines += [f'#if {test}\n{mark} "1"\n#else\n{mark} "0"\n#endif' for test in uses.tests]
+        insertions.append((offset, "\n".join(["", *lines, f"#line {line}", ""])))
+    literals: dict[int, list[str]] = {probe.offset: [] for probe in probes}
     with suppress(InputError):
-        output = compiler.preprocess(source.with_insertions(insertions), Path(source.path)) if wanted else ""
-        literals: dict[int, list[str]] = {}
+        output = compiler.preprocess(source.with_insertions(insertions), source.path) if wanted else ""
         for match in re.finditer(r'__pv_probe_(\d+)\s+(?:#.*\s+)*("(?:\\.|[^"\\])*")', output):
-            literals.setdefault(int(match[1]), []).append(match[2])
-        for probe in wanted:
-            if len(literals.get(probe.offset, ())) == len(probe.uses.texts):
-                found[probe.offset] = dict(zip(probe.uses.texts, literals[probe.offset], strict=True))
+            literals[int(match[1])].append(match[2])
+    found = {}
+    for offset, _, uses in probes:
+        texts, outcomes = literals[offset][: len(uses.texts)], literals[offset][len(uses.texts) :]
+        if len(literals[offset]) == len(uses.texts) + len(uses.tests):
+            tests = {test: outcome == '"1"' for test, outcome in zip(uses.tests, outcomes, strict=True)}
+            found[offset] = Expanded(dict(zip(uses.texts, texts, strict=True)), tests)
     return found

@@ -77,6 +77,7 @@ class Record:
 
     union: bool
     read_members: Callable[[], list[tuple[str, CType]] | None]
+    defined_at: int = 0  # In the unit; known once the members have been read.
     irregular: bool = False  # Alignment was specified, so offsets are left to the compiler.
 
     @cached_property

@@ -4,20 +4,21 @@ import itertools
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from pycparser import c_ast
 from pycparser.c_lexer import Token
 
-from polyvec.frontend.checks import Check, MacroUses
+from polyvec.frontend.checks import Check, MacroUses, invocations
 from polyvec.frontend.compiler import Compiler
 from polyvec.frontend.extent import Extent, extent_of, preceding_pragmas, statement_end
 from polyvec.frontend.scope import FileScope, Scope, Symbol
 from polyvec.frontend.statements import LOOPS, Statements, evaluator
 from polyvec.frontend.syntax import Syntax, closing, descendants, token_of
-from polyvec.frontend.text import LOOP_KEYWORDS, SourceText
+from polyvec.frontend.text import LOOP_KEYWORDS, WORD, RawToken, SourceText
 from polyvec.frontend.unit import Chunk, Unit
 from polyvec.ir.build import convert
 from polyvec.ir.expr import Expr
@@ -72,7 +73,7 @@ class Program:
         self.unit = Unit(compiler.check_and_preprocess(self.source.marked(), path))
         self.semantics = compiler.semantics(self.unit.macros, reassociate)
         self.scope = FileScope(self.unit, evaluator(self.semantics))
-        self._headers: dict[str, SourceText] = {self.source.name: self.source}
+        self._headers: dict[str, SourceText | None] = {self.source.name: self.source}
 
     def loops(self) -> Iterator[FoundLoop]:
         """In source order, outer loops first."""
@@ -102,20 +103,22 @@ class Program:
             return "the file includes itself"
         return ""
 
+    def source_of(self, file: str) -> SourceText | None:
+        """The text that a file name in the preprocessor's output stands for, unless #line gets in the way."""
+        if file not in self._headers:
+            path = Path(_decoded(file))
+            self._headers[file] = SourceText(path, path.read_bytes().decode("latin-1")) if path.is_file() else None
+        source = self._headers[file]
+        return None if source is None or source.renumberings else source
+
     def text_of(self, syntax: Syntax, first: int, last: int) -> tuple[SourceText, int, int]:
         """The lines that hold a range of tokens, as a range of bytes."""
         start, end = syntax.position(first), syntax.position(last)
-        try:
-            if start.file not in self._headers:
-                path = Path(_decoded(start.file))
-                self._headers[start.file] = SourceText(path, path.read_bytes().decode("latin-1"))
-            source = self._headers[start.file]
-            if start.file == end.file and not source.renumberings:
-                starts = [*source.line_starts, len(source.text)]
-                return source, starts[start.line - 1], starts[end.line]
-        except (OSError, IndexError):
-            pass
-        raise Refusal("it depends on text that #line directives hide", start)
+        source = self.source_of(start.file)
+        if source is None or start.file != end.file or end.line > len(source.line_starts):
+            raise Refusal("it depends on text that #line directives hide", start)
+        after = source.line_starts[end.line] if end.line < len(source.line_starts) else len(source.text)
+        return source, source.line_starts[start.line - 1], after
 
 
 def _decoded(name: str) -> str:
@@ -149,10 +152,15 @@ class _Function:
                 yield FoundLoop(name, self._position(at), refusal)
 
     @cached_property
+    def _raw_span(self) -> tuple[int, int]:
+        return self.syntax.chunk.boundary, self.syntax.end_offsets.get(
+            len(self.syntax.tokens) - 1, len(self.source.text)
+        )
+
+    @cached_property
     def _conditional_text(self) -> str:
         """The function's conditional groups, which another build may see differently."""
-        start = self.syntax.chunk.boundary
-        end = self.syntax.end_offsets.get(len(self.syntax.tokens) - 1, len(self.source.text))
+        start, end = self._raw_span
         groups = (group for group in self.source.groups if start < group[0].start and group[-1].start < end)
         return " ".join(self.source.text[group[0].end : group[-1].start] for group in groups)
 
@@ -203,7 +211,7 @@ class _Function:
         yield from self._visit(loop.stmt, scope, _Surroundings(found, around.counters | stepped, ban))
 
     def _read(self, loop: c_ast.Node, scope: Scope, around: _Surroundings) -> Readable:
-        syntax, unit = self.syntax, self.program.unit
+        syntax, unit, semantics = self.syntax, self.program.unit, self.program.semantics
         first = token_of(loop)
         last = statement_end(syntax.tokens, first)
         extent = extent_of(self.source, syntax, first, last)
@@ -226,14 +234,17 @@ class _Function:
                 macros.add(unit, *self.program.text_of(syntax, token_of(syntax.tree[-1].decl), self.body))
             except Refusal:
                 restricted = []
+        self._depend_on_definitions(macros, {symbol.name for symbol in variables})
         fully_seen = sum(isinstance(s, Leave) and s.kind != "special" for s in statements(body)) <= bool(loop.cond)
         region = Region(
             body,
-            self.program.semantics,
+            replace(semantics, strict_aliasing=False) if lowering.uses_unions else semantics,
             name=f"{self.name}:{extent.line}:{self._position(first).column}",
             parameters=frozenset(pointers.values()),
             restricted=frozenset(restricted),
-            dead_after=frozenset(v for s, v in variables.items() if fully_seen and self._only_within(s, first, last)),
+            dead_after=frozenset(
+                v for s, v in variables.items() if fully_seen and self._only_within(s, first, last, extent)
+            ),
             initial=self._likely_values(loop, scope, variables),
             outer_counters=frozenset(v for s, v in variables.items() if s.name in around.counters),
         )
@@ -252,12 +263,16 @@ class _Function:
             if at > self.body and _is_assigned(tokens, at)
         }
 
-    def _only_within(self, symbol: Symbol, first: int, last: int) -> bool:
+    def _only_within(self, symbol: Symbol, first: int, last: int, extent: Extent) -> bool:
         tokens = self.syntax.tokens
         if tokens[first].type == "FOR":
             first = statement_end(tokens, first + 2)
         outside = [at for at in self.syntax.mentions[symbol.name] if not first <= at <= last]
-        return len(outside) <= 1 and not re.search(rf"\b{re.escape(symbol.name)}\b", self._conditional_text)
+        # Text that this build drops, such as an assertion, may mention it too.
+        written = (
+            t for t in self._raw_tokens if t.text == symbol.name and not extent.condition[0] <= t.start < extent.end
+        )
+        return len(outside) <= 1 and len(list(written)) <= 1
 
     def _require_one_entry(self, loop: c_ast.Node, first: int, last: int) -> None:
         labels = [node.name for node in descendants(loop) if isinstance(node, c_ast.Label)]
@@ -273,13 +288,43 @@ class _Function:
             own.add(unit, source, start, end)
         except Refusal as refusal:
             raise Refusal(f"it calls {name}, where {refusal.reason}", refusal.position) from refusal
-        own.add_enclosing(unit, source, start)
+        own.add_enclosing(source, start)
+        if name not in unit.macros:
+            own.tests[f"defined {name}"] = None
         low, high = sorted((helper.chunk, self.syntax.chunk), key=lambda chunk: chunk.start)
         for word in own.words:
             if any(low.start < macro.offset < high.end for macro in unit.macros.get(word, ())):
                 raise Refusal(f"it calls {name}, which sees another definition of the macro {word}")
         macros.texts.update(own.texts)
         macros.hidden.update(own.hidden)
+        macros.tests.update(own.tests)
+        macros.words.update(own.words)
+
+    @cached_property
+    def _raw_tokens(self) -> list[RawToken]:
+        tokens = self.source.between(*self._raw_span)
+        return [token for token in tokens if not token.directive]
+
+    @cached_property
+    def _macro_uses(self) -> list[list[str]]:
+        """The words of each use of a macro anywhere in the function."""
+        with suppress(Refusal):
+            return list(map(WORD.findall, invocations(self._raw_tokens, self.program.unit)))
+        return []
+
+    def _depend_on_definitions(self, macros: MacroUses, variables: set[str]) -> None:
+        """Another build may choose another definition: one that names other things, or takes a variable's address."""
+        unit = self.program.unit
+        nearby = (word for words in self._macro_uses if variables.intersection(words[1:]) for word in words)
+        for word in [*macros.words, *unit.expansion_words(nearby)]:
+            for macro in unit.macros.get(word, ()):
+                place = unit.place(macro.offset - 1)
+                if (
+                    not macro.system
+                    and WORD.search(macro.body or "")
+                    and (source := self.program.source_of(place.file))
+                ):
+                    macros.add_enclosing(source, source.line_starts[min(place.line, len(source.line_starts)) - 1] + 1)
 
     def _likely_values(self, loop: c_ast.Node, scope: Scope, variables: dict[Symbol, Expr]) -> dict[Expr, Expr]:
         settings = {

@@ -43,6 +43,7 @@ class Places:
         self.checks: dict[Check, None] = {}
         self.externals: dict[Symbol, Place] = {}
         self.statement_number = 0
+        self.uses_unions = False
         self._locals: dict[Symbol, Place] = {}
 
     @contextmanager
@@ -139,6 +140,10 @@ class Places:
         found = whole.type.record.find(name) if whole.type.record else None
         if not found:
             raise Refusal(f"it uses {whole.type.name or 'a member that cannot be found'}")
+        assert whole.type.record
+        if whole.type.witness and whole.type.record.defined_at > self.home.syntax.chunk.start:
+            raise Refusal("it uses a struct that is defined only after the loop")
+        self.uses_unions |= _has_union(whole.type)
         type, offset, owner = found[0].qualified(whole.type), found[1], whole.type.witness
         if offset is not None:
             distance = const(offset, I64)
@@ -164,7 +169,7 @@ class Places:
     def read(self, place: Place, node: c_ast.Node) -> Value:
         type = place.type
         if type.kind == "array":
-            return Value(Expr("decay", type.element.address, (place.expr,)), pointer(type.element))
+            return Value(Expr("decay", type.element.address, (place.expr,), type.length), pointer(type.element))
         if type.kind == "record":
             copy = self.private_object("copy", type.plain)
             self.copy(copy, place, node)
@@ -201,13 +206,21 @@ class Places:
         return found
 
     def copy(self, to: Place, source: Place, node: c_ast.Node) -> None:
-        values = [self.read(part, node) for part in self.scalars(source)]
+        parts = self.scalars(source)
+        if source.type.witness and (source.type.layout or (0,))[0] != sum(part.type.scalar.size for part in parts):
+            raise Refusal("it copies a struct with padding, where another build could have a member")
+        values = [self.read(part, node) for part in parts]
         for part, value in zip(self.scalars(to), values, strict=True):
             self.write(part, value, node)
 
 
 def _is_constant(type: CType) -> bool:
     return _is_constant(type.element) if type.kind == "array" else type.const
+
+
+def _has_union(type: CType) -> bool:
+    record = type.record
+    return bool(record and (record.union or any(not name and _has_union(member) for name, member in record.members)))
 
 
 def _has_array(type: CType) -> bool:

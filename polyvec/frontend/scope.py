@@ -124,6 +124,7 @@ class FileScope:
             if not definition.type.record:
                 raise Refusal(f"it uses {definition.type.name}")
             found, record.irregular = definition.type.record.members, definition.type.record.irregular
+            record.defined_at = definition.offset
             return found
 
         record = Record(tag.startswith("union"), members)
@@ -268,7 +269,7 @@ class Scope:
 
         attributes = {name for names in self.syntax.attributes.values() for name in names}
         irregular = "aligned" in attributes or any(getattr(item, "align", None) for item in node.decls)
-        record = Record(isinstance(node, c_ast.Union), members, irregular)
+        record = Record(isinstance(node, c_ast.Union), members, self.syntax.chunk.start, irregular)
         result = CType("record", record=record)
         if found := attributes & _RECORD_ATTRIBUTES:
             result = opaque(f"a struct with the attribute {min(found)}")

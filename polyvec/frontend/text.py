@@ -42,6 +42,12 @@ class RawToken(NamedTuple):
         return WORD.findall(re.sub(rf"{_COMMENT}|{_LITERAL}", " ", self.text))
 
     @property
+    def operand(self) -> str:
+        """Of a directive: what follows its name, on one line."""
+        text = re.sub(rf"({_LITERAL})|{_COMMENT}", lambda found: found[1] or " ", re.sub(_SPLICE, "", self.text))
+        return " ".join(text.partition(self.directive)[2].split())
+
+    @property
     def directive(self) -> str:
         return next(iter(self.words), "line") if self.kind == "directive" else ""
 
@@ -100,6 +106,19 @@ class SourceText:
             elif token.directive.startswith(("el", "endif")) and unfinished:
                 (unfinished.pop() if token.directive == "endif" else unfinished[-1]).append(token)
         return groups
+
+    def is_include_guard(self, group: list[RawToken]) -> bool:
+        return (
+            len(group) == 2
+            and group[0] is self.tokens[0]
+            and group[1] is self.tokens[-1]
+            and self.tokens[1].directive == "define"
+        )
+
+    @cached_property
+    def defined_names(self) -> set[str]:
+        """Also those in groups that are skipped."""
+        return {name for token in self.directives if token.directive == "define" for name in token.words[1:2]}
 
     @cached_property
     def renumberings(self) -> list[RawToken]:

@@ -6,7 +6,7 @@ var                                            Variable
 object                                         Object; the value is its address
 field                    pointer, bytes        member name
 index                    pointer, i, scale     the value is pointer + i * scale bytes
-decay                    pointer               the same address, as a pointer to an array's first element
+decay                    pointer               length, if known; the value points to the array's first element
 load                     address, guard        Site; has no value where the guard is false
 fetch                    address               Site; a load that nothing in the loop changes
 convert, bitcast         x

@@ -19,13 +19,14 @@ def atoms(conditions: Sequence[Expr]) -> list[Expr]:
     return [node for node in walk(conditions, is_connective) if not is_connective(node)]
 
 
-def terms(condition: Expr, op: str) -> list[Expr]:
+@lru_cache(maxsize=4096)
+def terms(condition: Expr, op: str) -> tuple[Expr, ...]:
     """The conditions whose conjunction ("and") or disjunction ("or") this is, left to right."""
     if condition.op == op:
-        return list(dict.fromkeys(term for arg in condition.args for term in terms(arg, op)))
+        return tuple(dict.fromkeys(term for arg in condition.args for term in terms(arg, op)))
     if condition.op == "not" and condition.args[0].op == ("or" if op == "and" else "and"):
-        return [not_(term) for term in terms(condition.args[0], condition.args[0].op)]
-    return [condition]
+        return tuple(map(not_, terms(condition.args[0], condition.args[0].op)))
+    return (condition,)
 
 
 @cache

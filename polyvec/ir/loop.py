@@ -89,6 +89,7 @@ class Result:
 class Assumption(NamedTuple):
     condition: Expr
     passing: bool = False  # Whether a few iterations of the original may make it true.
+    reads_ahead: bool = False  # Whether it allows a read that only the size of a page makes safe.
 
 
 class Limit(NamedTuple):
@@ -115,6 +116,7 @@ class Loop:
     cells: tuple["Access", ...] = ()  # Memory that is read once, before the iterations, or written once, after.
     apart: tuple["Apart", ...] = ()
     stretches: tuple[Expr, ...] = ()  # Conditions that change at most once, and must hold in every iteration.
+    likely_most: int | None = None  # Iterations, going by the declared lengths of arrays.
     granule: int = 1  # The number of iterations run must be a multiple of this.
     names: Mapping[Expr, str] = field(default_factory=dict)  # Values that the user gave a name.
     odds: Mapping[Expr, float] = field(default_factory=dict)  # Probabilities of conditions, where known.
@@ -129,6 +131,12 @@ class Loop:
             yield from (store.guard, store.address, store.value)
         for carried in self.carried:
             yield carried.value
+
+    def everything(self) -> list[Expr]:
+        """The roots, and what is computed before and after the iterations, but for the loop's own bounds."""
+        around = [e for c in self.carried for e in c.initial] + [e for r in self.results for e in (r.target, r.value)]
+        around += [cell.address for cell in self.cells] + [e for limit in self.limits for e in limit[:2]]
+        return [*self.roots(), *around]
 
     def loads(self) -> list[Expr]:
         return sorted((node for node in walk(self.roots()) if node.op == "load"), key=lambda load: load.data.order)
@@ -181,7 +189,8 @@ class Loop:
             exits=tuple(leaving for leaving in exits if leaving.condition is not FALSE),
             carried=carried,
             results=tuple(
-                replace(r, target=new(r.target), value=new(r.value), guard=new(r.guard)) for r in self.results
+                replace(r, target=new(r.target) if r.to_memory else r.target, value=new(r.value), guard=new(r.guard))
+                for r in self.results
             ),
             names={new.done[node]: name for node, name in self.names.items() if node in new.done},
             odds={new.done[node]: odds for node, odds in self.odds.items() if node in new.done},

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from math import ceil, lcm
+from math import ceil, inf, lcm
 from typing import Literal
 
 from polyvec.ir.access import Apart, accesses
@@ -12,7 +12,7 @@ from polyvec.ir.expr import Expr, uses, walk
 from polyvec.ir.loop import Carried, Loop, Store
 from polyvec.ir.polynomial import COUNT, ITERATION
 from polyvec.ir.source import Refusal
-from polyvec.ir.stmt import Assign, Block, If, Stmt
+from polyvec.ir.stmt import Assign, Block, If, Stmt, operands, statements
 from polyvec.ir.types import BOOL, U64
 from polyvec.machine.targets import Machine
 from polyvec.plan.branches import Branching, Strategy, branchings
@@ -34,6 +34,7 @@ Target = Literal["vector", "openmp"]
 USUAL_TRIPS = 1000
 STRIP, SHORT_STRIP = 256, 64
 MAX_WIDTH = 128
+WORTH_WIDENING, HOPELESS = 0.95, 1.3  # Of the cost at half the width, and of the original's.
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,15 @@ class Candidate:
     build: Callable[[dict[Expr, str]], Stage]  # Collects the user's names for temporaries.
 
 
-def expected_trips(loop: Loop) -> int:
+def known_trips(loop: Loop) -> int | None:
     known = Rewriter(loop.region.initial)
     counts = [value_of(known(limit.most)) for limit in loop.bounds if not limit.passing]
-    return max(1, min((count for count in counts if count is not None and count < 1 << 24), default=USUAL_TRIPS))
+    return min((count for count in counts if count and count < 1 << 24), default=None)
+
+
+def usual_trips(loop: Loop) -> int:
+    """An array is rarely walked to its very end."""
+    return max(1, min(USUAL_TRIPS, loop.likely_most * loop.granule // 2)) if loop.likely_most else USUAL_TRIPS
 
 
 def candidates(schedule: Schedule, settings: Settings, original: float) -> list[Candidate]:
@@ -74,11 +80,21 @@ def candidates(schedule: Schedule, settings: Settings, original: float) -> list[
     for branching in branchings(schedule.loop, settings.machine, settings.branches, settings.target == "openmp"):
         if not planner.can_branch(branching):
             continue
+        previous = inf
         for width in planner.widths(branching):
             try:
                 found.append(planner.candidate(width, branching))
             except Refusal as refusal:
                 refusals.append(refusal)
+                continue
+            # Lowering takes time in proportion to the width, so stop once more of it does not pay.
+            gains = (
+                found[-1].cost < previous * WORTH_WIDENING
+                and found[-1].cost < HOPELESS * original * schedule.loop.granule
+            )
+            if not gains and planner.fills_registers(width):
+                break
+            previous = found[-1].cost
     if not found:
         raise refusals[0] if refusals else Refusal("a dependence leaves no room for a group of iterations")
     return found
@@ -114,7 +130,8 @@ class _Planner:
         self.schedule, self.loop, self.settings, self.machine = schedule, schedule.loop, settings, settings.machine
         self.original = original
         self.frame = Frame(self.loop)
-        self.trips = expected_trips(self.loop)
+        self.known_trips = known_trips(self.loop)
+        self.trips = self.known_trips or usual_trips(self.loop)
 
     def widths(self, branching: Branching) -> Sequence[int]:
         raise NotImplementedError
@@ -124,6 +141,9 @@ class _Planner:
 
     def can_branch(self, branching: Branching) -> bool:
         return not branching.fixes_up or _is_independent(self.schedule)
+
+    def fills_registers(self, width: int) -> bool:
+        return True
 
     def remainders(self, width: int) -> Sequence[int]:
         return ()
@@ -143,6 +163,9 @@ class _Planner:
         )
         loop = block[at]
         assert isinstance(loop, type(lowered.loop))
+        nodes = walk(operand for statement in statements(loop.body) for operand in operands(statement))
+        if self.settings.target == "vector" and not self.settings.force and all(node.type.lanes == 1 for node in nodes):
+            raise Refusal("it only moves single elements, which vectors do not speed up")
         each = loop_cost(loop, self.machine) + lowered.deferred * lowered.width * self.original
         return block_cost(block[:at] + block[at + 1 :], self.machine), each
 
@@ -155,7 +178,7 @@ class _Planner:
         once, each = self._costs(self.lower(width, branching, {})[0])
         once += self._guard_cost
         least = self.least(width, branching)
-        left = self.trips if self.trips < least else self.trips % least if self.trips != USUAL_TRIPS else least / 2
+        left = self.trips if self.trips < least else self.trips % least if self.known_trips else least / 2
         # What narrower loops will do of the remainder costs about half.
         total = (
             once + (self.trips - left) / width * each + left * self.original * (0.5 if self.remainders(width) else 1)
@@ -248,7 +271,7 @@ class _VectorPlanner(_Planner):
         if (
             self._lane_by_lane
             or self.settings.recorder
-            or (self.trips != USUAL_TRIPS and self.trips % width < 2 and self.trips < USUAL_TRIPS)
+            or (self.known_trips and self.trips % width < 2 and self.trips < USUAL_TRIPS)
         ):
             return ()
         full = min(self.machine.register_bytes // narrowest, width // 2)
@@ -258,6 +281,9 @@ class _VectorPlanner(_Planner):
             for narrower in dict.fromkeys(wanted)
             if 16 // widest <= narrower < width and narrower % self.loop.period == 0 and width % narrower == 0
         ]
+
+    def fills_registers(self, width: int) -> bool:
+        return 2 * width * self._sizes[0] >= self.machine.register_bytes
 
     def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
         register = min(self.machine.register_bytes, width * self._sizes[0])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterable
 
 from polyvec.ir.expr import Expr, walk
+from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import (
     Assign,
     Block,
@@ -22,6 +23,7 @@ from polyvec.ir.stmt import (
 from polyvec.plan.code import reads_memory
 
 MAX_FOLDED_NODES = 24
+MAX_EXPRESSION_NODES = 2000
 
 
 def _variables(expressions: Iterable[Expr]) -> list[Expr]:
@@ -71,6 +73,11 @@ def without_unused(block: Block, live: Iterable[Expr] = ()) -> Block:
 def folded(block: Block, named: Container[Expr]) -> Block:
     """A named value keeps its statement, so that the compiler sees the same expressions as in the source."""
     every = list(statements(block))
+    sizes: dict[Expr, int] = {}
+    for node in walk(operand for statement in every for operand in operands(statement)):
+        sizes[node] = 1 + sum(sizes[arg] for arg in node.args)
+        if sizes[node] > MAX_EXPRESSION_NODES:
+            raise Refusal("an address or a bound in it is too long to write out")
     reads = Counter(_variables(operand for statement in every for operand in operands(statement)))
     writes = Counter(statement.target for statement in every if isinstance(statement, Assign))
     single = {v for v, count in writes.items() if count == reads[v] == 1 and v.data.serial > 0}

@@ -9,6 +9,7 @@ from polyvec.ir.build import serial, temporary
 from polyvec.ir.expr import Expr, Object
 from polyvec.ir.stmt import Assign, Evaluate, Stmt, Write
 from polyvec.ir.types import C_NAMES, U64, Type, pointer_to
+from polyvec.transform.counting import is_division
 
 
 def reads_memory(node: Expr) -> bool:
@@ -57,7 +58,12 @@ class Code:
         """A temporary with the value of an operation on temporaries."""
         if node.op in ("var", "bitcast") or (node.op == "const" and node.type.lanes == 1):
             return node
-        if not reads_memory(node) and all(map(self.is_fixed, node.args)):
+        # A division may be safe only because of the branch that it is in.
+        if (
+            not reads_memory(node)
+            and not (is_division(node) and node.type.lanes == 1)
+            and all(map(self.is_fixed, node.args))
+        ):
             return self.fixed(node, name)
         key = node, any(map(reads_memory, (node, *node.args))) and self.memory
         if key not in self.known:

@@ -24,7 +24,7 @@ from polyvec.ir.build import (
 )
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Exit, Limit
-from polyvec.ir.polynomial import COUNT, ITERATION, Expander, Polynomial, at_iteration, at_start, moved
+from polyvec.ir.polynomial import COUNT, ITERATION, Expander, Polynomial, at_iteration, moved
 from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Assign, Block, Break, If, Stmt, While, Write, statements
 from polyvec.ir.types import U64
@@ -34,6 +34,7 @@ from polyvec.transform.counting import UNLIMITED, is_division
 from polyvec.transform.schedule import Schedule, tasks_of
 
 WORTHWHILE_TURN = 32  # Iterations.
+HEAD_START = 4
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def read_ahead(schedule: Schedule) -> tuple[list[Limit], set[Expr]]:
     """Limits that keep loads ahead of an exit from faulting, and the origins for which they rely on pages."""
     loop, limits, paged = schedule.loop, [], set()
     ahead = [leaving for leaving in loop.exits if leaving.kind != "special"]
-    if ahead and any(is_division(node) and not loop.varying()(node) for node in walk(loop.roots())):
+    if ahead and any(is_division(node) and not loop.varying()(node) for node in walk(loop.everything())):
         raise Refusal("it may end before it divides", ahead[0].site.position)
     for task in (task for step in schedule.steps for task in tasks_of(step)):
         if not ahead:
@@ -167,6 +168,7 @@ class _Overlaps:
         if (
             all(a.distances and a.distances[-1] < 0 and not a.first.writes for a in group)
             and x.regular
+            and y.guard.op != "bundle"  # Its first stores have moved past other accesses.
             and 0 <= y.stride <= x.stride
         ):
             behind = compare("lt", self._gap(y, x, x_low + x.stride - y_high), _number(1 << 63))
@@ -210,7 +212,6 @@ def staged(
         *(Limit(safe(a.condition), UNLIMITED, a.passing) for a in loop.assumptions),
         *ahead,
     ]
-    early += [Limit(at_start(condition), UNLIMITED, True) for condition in loop.stretches]
     pointers = {
         p.variable: safe(_pointer_value(origin, p.variable, p.offset, p.certain, origin in paged))
         for origin, p in frame.pointers.items()
@@ -222,7 +223,10 @@ def staged(
 
     unassigned = dict(pointers)
     too_short = list(_unless(compare("ge", COUNT, _number(least)), Assign(WAIT, COUNT)))
-    block: list[Stmt] = [s for at, bound in enumerate(bounds) for s in _limited(bound, at == 0)]
+    # Many searches end at once, so the original goes first.
+    searches = any(leaving.kind == "end" for leaving in loop.exits)
+    block = list(_unless(compare("ne", PAUSE, _number(0)), Assign(WAIT, _number(HEAD_START)))) * searches
+    block += [s for at, bound in enumerate(bounds) for s in _limited(bound, at == 0)]
     checked = False
     for limit in sorted(dict.fromkeys([*early, *overlaps]), key=staleness):
         if limit in overlaps and not checked:
@@ -243,9 +247,16 @@ def staged(
         Assign(v, safe(start)) for c, state in frame.state.items() for v, start in zip(state, c.initial, strict=True)
     ]
     stops_early = any(isinstance(statement, Break) for statement in statements(loops))
+    if stops_early and widths[0] % loop.granule:
+        raise Refusal("it could stop in the middle of an unrolled iteration")
     block += [Assign(ITERATION, _number(0)), Assign(WAIT, _number(0)), *loops, *_handed_back(frame, safe, stops_early)]
-    resumes = any(limit.passing for limit in (*bounds, *early, *overlaps)) or any(e.kind != "end" for e in loop.exits)
-    return Stage(tuple(block), resumes or (stops_early and not loop.exits), bool(paged), bool(overlaps))
+    resumes = any(limit.passing for limit in (*bounds, *early, *overlaps))
+    return Stage(
+        tuple(block),
+        resumes or stops_early,
+        bool(paged) or any(assumption.reads_ahead for assumption in loop.assumptions),
+        bool(overlaps),
+    )
 
 
 def _pointer_value(origin: Expr, variable: Expr, offset: int, certain: bool, hidden: bool) -> Expr:

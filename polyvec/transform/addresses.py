@@ -1,9 +1,10 @@
 """Puts every address in one of the forms of ir/access.py."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from polyvec.ir.access import Apart, accesses, origin_and_offset
-from polyvec.ir.build import Rewriter
+from polyvec.ir.build import TRUE, Rewriter
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Loop
 from polyvec.ir.polynomial import ITERATION, Expander, counter
@@ -15,6 +16,7 @@ from polyvec.transform.counting import no_wrap_limits
 
 def classify_addresses(loop: Loop) -> Loop:
     expander = Expander(loop.varying())
+    loop = replace(loop, likely_most=min(_lengths_walked(loop, expander), default=None))
 
     def classified(node: Expr) -> Expr | None:
         return (
@@ -29,6 +31,15 @@ def classify_addresses(loop: Loop) -> Loop:
         if node.op == "object" and node.data.serial:
             raise Refusal(f"the address of its local '{node.data.name}' is computed at run time")
     return replace(loop, stores=stores, limits=tuple(dict.fromkeys([*loop.limits, *no_wrap_limits(expander)])))
+
+
+def _lengths_walked(loop: Loop, expander: Expander) -> Iterator[int]:
+    for node in walk(access.address for access in accesses(loop) if access.guard is TRUE):
+        # An array of one element usually stands for a longer one.
+        if node.op == "index" and node.args[0].op == "decay" and (node.args[0].data or 0) > 1:
+            line = Expander(expander.varies).exact(node.args[1]).line(expander.varies)
+            if line and line[1].number:
+                yield node.args[0].data // abs(line[1].number)
 
 
 def _form(address: Expr, expander: Expander) -> Expr:

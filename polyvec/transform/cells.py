@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from polyvec.ir.access import Access, accesses, base_of, origin_and_offset
 from polyvec.ir.build import FALSE, TRUE, Rewriter, any_of, binary, compare, const, convert, not_, select, temporary
-from polyvec.ir.expr import Expr, walk
+from polyvec.ir.expr import Expr
 from polyvec.ir.logic import assuming, implies
 from polyvec.ir.loop import Assumption, Carried, Loop, Result
 from polyvec.ir.polynomial import Expander
-from polyvec.ir.source import Refusal
+from polyvec.ir.source import Refusal, Site
 from polyvec.ir.types import U64
 
 PAGE = 4096
@@ -48,6 +48,19 @@ def _is_certain(group: list[Access]) -> bool:
     return implies(TRUE, any_of(*(access.guard for access in group)))
 
 
+def _certain_at(group: list[Access]) -> Site:
+    """The access by which one of them has surely happened, or else the first."""
+    return next((access.site for at, access in enumerate(group) if _is_certain(group[: at + 1])), group[0].site)
+
+
+def _owner(cell: Access) -> Expr:
+    """The pointer to the outermost struct that the source names the cell in."""
+    address = cell.node.args[0] if isinstance(cell.node, Expr) else cell.node.address
+    while address.op == "field":
+        address = address.args[0]
+    return address
+
+
 def _fetch(access: Access) -> Expr:
     return Expr("fetch", access.type, (access.address,), access.site)
 
@@ -59,7 +72,7 @@ def _made_safe(loop: Loop, place: tuple[Expr, int], group: list[Access]) -> Loop
     widest = max(group, key=lambda access: access.type.size)
     written = any(access.writes for access in group)
     cell = replace(
-        widest, address=address, writes=written, site=group[0].site, guard=TRUE if _is_certain(group) else FALSE
+        widest, address=address, writes=written, site=_certain_at(group), guard=TRUE if _is_certain(group) else FALSE
     )
     loop = replace(loop, cells=(*loop.cells, cell))
     return loop if cell.guard is TRUE or all(a.writes for a in group) else _if_reachable(loop, cell, math.inf)
@@ -70,7 +83,15 @@ def _if_reachable(loop: Loop, cell: Access, certain_before: float) -> Loop | Non
     base, end = base_of(cell.origin), cell.offset + cell.type.size
     if base.op == "object" and _is_whole(cell.origin) and cell.offset >= 0 and end <= (base.data.size or 0):
         return loop
-    sure = [c for c in loop.cells if c.origin is cell.origin and c.guard is TRUE and c.site.order < certain_before]
+    sure = [
+        c
+        for c in loop.cells
+        if c.is_member
+        and _owner(c) is _owner(cell)
+        and c.origin is cell.origin
+        and c.guard is TRUE
+        and c.site.order < certain_before
+    ]
     if not sure or not cell.is_member:
         return None
     known = max(other.offset for other in sure)
@@ -81,7 +102,7 @@ def _if_reachable(loop: Loop, cell: Access, certain_before: float) -> Loop | Non
         binary("div", binary("add", convert(cell.origin, U64), const(at, U64)), const(PAGE, U64))
         for at in (known, end - 1)
     ]
-    return replace(loop, assumptions=(*loop.assumptions, Assumption(compare("eq", *page))))
+    return replace(loop, assumptions=(*loop.assumptions, Assumption(compare("eq", *page), reads_ahead=True)))
 
 
 def _is_whole(origin: Expr) -> bool:
@@ -90,9 +111,10 @@ def _is_whole(origin: Expr) -> bool:
 
 def require_readable_cells(loop: Loop) -> Loop:
     """Once it is known which exits depend on data: a cell that follows one may never have been touched."""
-    initial_sites = {node.data for node in walk(c.initial[0] for c in loop.carried) if node.op == "fetch"}
+    addresses = (c.initial[0].args[0] for c in loop.carried if c.initial[0].op == "fetch")
+    read_first = {origin_and_offset(address, Expander(loop.varying()).exact(address)) for address in addresses}
     for cell in loop.cells:
-        is_read = not cell.writes or cell.site in initial_sites
+        is_read = not cell.writes or (cell.origin, cell.offset) in read_first
         if is_read and (cell.site.order > loop.first_uncertain or cell.guard is not TRUE):
             reachable = _if_reachable(loop, cell, loop.first_uncertain)
             if reachable is None:

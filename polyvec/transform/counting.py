@@ -1,12 +1,13 @@
 """Turns exits whose time can be computed into limits on the number of iterations."""
 
+import math
 from dataclasses import replace
 
 from polyvec.ir.build import TRUE, Rewriter, add, binary, compare, const, convert, not_, sub, wrapping
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Exit, Limit, Loop
 from polyvec.ir.polynomial import Expander, at_start
-from polyvec.ir.source import Refusal
+from polyvec.ir.source import Refusal, Site
 from polyvec.ir.types import U64
 
 UNLIMITED = const(-1, U64)
@@ -21,7 +22,8 @@ def count_iterations(loop: Loop) -> Loop:
         if limit is None or (remaining and _traps(leaving.condition)):
             remaining.append(leaving)
             continue
-        _require_fresh_operands(loop, leaving)
+        if stale := stale_operand(loop, leaving.condition):
+            raise Refusal(f"its bound depends on {stale.text}, which it may change", leaving.site.position)
         if remaining:  # The original may never get as far as this test.
             limit = limit.rewritten(Rewriter(rule=wrapping))
         limits.append(limit._replace(passing=leaving.kind != "end" and limit.most is not UNLIMITED))
@@ -39,14 +41,14 @@ def is_division(node: Expr) -> bool:
     return node.op in ("div", "mod") and node.type.is_integer and node.args[1].op != "const"
 
 
-def _require_fresh_operands(loop: Loop, leaving: Exit) -> None:
-    """The count is computed before any overlap is ruled out, so a stale value in it must be harmless."""
-    sites = [store.site for store in loop.stores] + [cell.site for cell in loop.cells if cell.writes]
-    first_store = min((site.order for site in sites), default=leaving.site.order)
-    risky = (node for node in walk([leaving.condition]) if node.op == "fetch" or is_division(node))
-    for operand in walk(arg for node in risky for arg in node.args):
-        if operand.op == "fetch" and operand.data.order > first_store:
-            raise Refusal(f"its bound depends on {operand.data.text}, which it may change", leaving.site.position)
+def stale_operand(loop: Loop, condition: Expr) -> Site | None:
+    """Counts are computed before any overlap is ruled out. This is a load in one that a store may have changed
+    by then, and whose value is dereferenced or divided by."""
+    stores = [store.site for store in loop.stores] + [cell.site for cell in loop.cells if cell.writes]
+    first_store = min((site.order for site in stores), default=math.inf)
+    risky = (node for node in walk([condition]) if node.op == "fetch" or is_division(node))
+    operands = walk(arg for node in risky for arg in node.args)
+    return next((node.data for node in operands if node.op == "fetch" and node.data.order > first_store), None)
 
 
 def iterations_until(condition: Expr, expander: Expander) -> Limit | None:

@@ -13,17 +13,19 @@ from polyvec.ir.build import (
     binary,
     bitcast,
     const,
+    convert,
     not_,
     select,
     temporary,
 )
-from polyvec.ir.expr import Expr, Variable, uses
+from polyvec.ir.expr import Expr, Variable
 from polyvec.ir.logic import assuming, atoms, both, implies, simplified, terms
 from polyvec.ir.loop import Carried, Exit, Loop, Region, Result, Store
 from polyvec.ir.polynomial import Expander, Polynomial
 from polyvec.ir.source import Refusal, Site
 from polyvec.ir.stmt import Assign, Block, ExitKind, Goto, If, Label, Leave, While, Write, statements
 from polyvec.ir.types import Type
+from polyvec.transform.liveness import read_before_assigned
 
 MAX_UNROLLED_TRIPS = 16
 MAX_REFERENCES = 256
@@ -76,9 +78,8 @@ class _Execution:
         loop = Loop(self.region, tuple(self.stores), tuple(self.exits), carried)
         loop = replace(loop, names=self.names, odds=self.odds, tests=self.tests).rewritten(unchanged)
         loop = _given_no_exit(loop)
-        needed = (
-            c for c in loop.carried if c.initial[0] not in self.region.dead_after or _feeds_itself_or_others(loop, c)
-        )
+        unneeded = self.region.dead_after - read_before_assigned(self.region.body)
+        needed = (carried for carried in loop.carried if carried.initial[0] not in unneeded)
         return replace(loop, results=tuple(Result(c.initial[0], c.variable, TRUE) for c in needed)).without_unused()
 
     def _stamp(self, site: Site) -> Site:
@@ -131,8 +132,9 @@ class _Execution:
             self.odds[condition] = statement.probability
         waiting = {label: list(paths) for label, paths in self.jumps.items()}
         then = self._block(statement.then, path.under(condition))
+        jumped = self.jumps != waiting
         otherwise = self._block(statement.otherwise, path.under(not_(condition)))
-        if self.jumps != waiting:
+        if jumped or self.jumps != waiting:
             return self._merged(then, otherwise)
         # Paths that left the loop do not count, since generated code never takes them.
         joined = self._merged(then, otherwise, condition)
@@ -221,8 +223,12 @@ class _Execution:
 
 
 def _harmless(node: Expr, guard: Expr) -> Expr | None:
-    """The operation in a form that is defined also where the guard is false."""
-    if guard is TRUE or not node.type.is_integer or len(node.args) != 2:
+    """The operation in a form that is defined also where the guard is false, and for shifts, past an exit."""
+    if not node.type.is_integer:
+        return None
+    if node.op == "convert" and node.args[0].type.kind == "float":
+        return convert(select(guard, node.args[0], const(0, node.args[0].type)), node.type)
+    if len(node.args) != 2:
         return None
     x, y = node.args
     if node.op in ("div", "mod") and (y.op != "const" or y.data in (0, -1)):
@@ -248,13 +254,3 @@ def _given_no_exit(loop: Loop) -> Loop:
     rest = loop.rewritten(known)
     same = loop.rewritten()
     return replace(rest, exits=tuple(exits), tests={**same.tests, **rest.tests}, odds={**same.odds, **rest.odds})
-
-
-def _feeds_itself_or_others(loop: Loop, carried: Carried) -> bool:
-    def computes_with(value: Expr) -> bool:
-        if value.op == "select":
-            return reads(value.args[0]) or any(map(computes_with, value.args[1:]))
-        return value is not carried.variable and reads(value)
-
-    reads = uses(carried.variable)
-    return loop.is_read(carried) or computes_with(carried.value)

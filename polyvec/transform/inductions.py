@@ -12,12 +12,12 @@ from polyvec.ir.types import I64, U64
 
 def find_inductions(loop: Loop) -> Loop:
     while True:
-        expander = Expander(loop.varying())
-        found = {c.variable: value for c in loop.carried if (value := _stepped(c, expander))}
+        varies = loop.varying()
+        found = {c.variable: value for c in loop.carried if (value := _stepped(c, Expander(varies)))}
         assumptions = []
         if not found:
             for carried in _in_addresses(loop):
-                if value := _trailing(carried, expander):
+                if value := _trailing(carried, Expander(varies)):
                     found[carried.variable] = value
                     caught_up = compare("eq", *(convert(x, U64) for x in (carried.initial[0], value.args[0])))
                     assumptions.append(Assumption(caught_up, passing=True))
@@ -34,7 +34,7 @@ def _stepped(carried: Carried, expander: Expander) -> Expr | None:
     if variable.type.kind == "float":
         return None
     step = expander.modular(carried.value) - Polynomial.of(variable)
-    if any(map(expander.varies, step.atoms)):
+    if any(map(expander.varies, step.atoms)) or expander.unwrapped:
         return None
     exact = (
         variable.type.size == 8
@@ -57,6 +57,12 @@ def _trailing(carried: Carried, expander: Expander) -> Expr | None:
     """A wrap-around variable: last iteration's value of an induction, except in the first iteration."""
     value = carried.value
     line = expander.modular(value).line(expander.varies)
-    if value.type.kind == "float" or uses(carried.variable)(value) or not line or not line[1].number:
+    if (
+        value.type.kind == "float"
+        or uses(carried.variable)(value)
+        or not line
+        or not line[1].number
+        or expander.unwrapped
+    ):
         return None
     return Expr("induction", value.type, (at_iteration(value, const(-1, U64)), const(line[1].number, I64)), False)

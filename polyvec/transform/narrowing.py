@@ -126,6 +126,7 @@ class _Narrower:
             return quotient
         if op in ("min", "max") or (op in ("div", "mod") and args[1].op == "const" and args[1].data > 0):
             work = _holding(*args, at_least=1 + (op in ("div", "mod")))
+            work = work.unsigned if op in ("div", "mod") and fits(args[0], work.unsigned) else work
             return binary(op, self.into(args[0], work), self.into(args[1], work), node.data)
         if op == "shr" and value_of(args[1]) is not None:
             work = _holding(args[0])
@@ -177,7 +178,9 @@ class _Narrower:
         low, high = value_range(inner)
         for type in (U8, I8, U16, I16):
             if type.size < node.type.size and value_range(node) == (max(low, type.minimum), min(high, type.maximum)):
-                if inner.op in ("add", "sub") and all(fits(arg, type) for arg in inner.args):
+                if (inner.op == "add" or (inner.op, inner.type.kind) == ("sub", "int")) and all(
+                    fits(arg, type) for arg in inner.args
+                ):
                     return self._operation(f"saturating_{inner.op}", type, *inner.args)
                 source = I16 if fits(inner, I16) and type.size == 1 else I32
                 if fits(inner, source) and not fits(inner, type):

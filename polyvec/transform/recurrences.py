@@ -33,6 +33,7 @@ from polyvec.ir.source import Site
 from polyvec.ir.types import I32, I64, U64
 from polyvec.transform.updates import as_choice, as_fold, as_linear, identity, power
 
+MAX_FACTOR = 1.5
 Values: TypeAlias = tuple[Expr, ...]
 # Joins the values of two lanes; the first is `distance` lanes before the second.
 Combine: TypeAlias = Callable[[Values, Values, int], Values]
@@ -195,6 +196,16 @@ class _Finder:
         factor, term = line
         type = term.type
         zero = identity("add", type)
+        if type.kind == "float" and not self.loop.varying()(factor):
+            # Its powers must stay finite, or a zero term would turn into a NaN.
+            tame = compare(
+                "le",
+                const(abs(factor.data), type) if factor.op == "const" else Expr("abs", type, (factor,)),
+                const(MAX_FACTOR, type),
+            )
+            if tame is FALSE:
+                return None
+            self.loop = replace(self.loop, assumptions=(*self.loop.assumptions, Assumption(tame)))
         if self.loop.is_read(carried) or self.loop.varying()(factor):
 
             def compose(x: Values, y: Values, _: int) -> Values:

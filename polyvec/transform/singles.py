@@ -1,6 +1,7 @@
 """Undoes the promotion of float to double where that changes no bit, as in `x > 0.5` or `y = x * 2.0`."""
 
 import struct
+from functools import lru_cache
 
 from polyvec.ir.build import FALSE, compare, const, convert, select
 from polyvec.ir.expr import Expr
@@ -33,6 +34,7 @@ def _in_single_precision(node: Expr) -> Expr | None:
     return None
 
 
+@lru_cache(maxsize=4096)
 def _exactly(node: Expr) -> Expr | None:
     """The float that has this double's value."""
     if node.op == "const":

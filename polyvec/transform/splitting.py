@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from polyvec.ir.build import FALSE, TRUE, Rewriter, all_of, compare, const, not_, wrapping
 from polyvec.ir.expr import Expr, walk
-from polyvec.ir.loop import Assumption, Loop
-from polyvec.ir.polynomial import Expander
+from polyvec.ir.loop import Limit, Loop
+from polyvec.ir.polynomial import Expander, at_start
 from polyvec.ir.types import BOOL
-from polyvec.transform.counting import is_division, iterations_until, no_wrap_limits
+from polyvec.transform.counting import UNLIMITED, is_division, iterations_until, no_wrap_limits, stale_operand
 
 MAX_PIECES = 6
 
@@ -39,18 +39,20 @@ def split_range(loop: Loop) -> list[Loop] | None:
 
 def _limited(loop: Loop, test: Expr, outcome: bool) -> Loop | None:
     """The loop, limited to the stretch in which the test has this outcome."""
-    if any(map(is_division, walk([test]))):
+    if any(map(is_division, walk([test]))) or stale_operand(loop, test):
         return None
     expander, safe = Expander(loop.varying()), Rewriter(rule=wrapping)
-    holds = test if outcome else not_(test)
+    holds, stretches = test if outcome else not_(test), loop.stretches
     if limit := iterations_until(not_(holds), expander):
-        piece = replace(loop, limits=(*loop.limits, limit.rewritten(safe)._replace(passing=True)))
+        bounds = [limit._replace(passing=True)]
     elif test.op != "eq" and (needs := _monotonic_if(test, expander)) is not None:
-        assumptions = (Assumption(safe(need)) for need in needs if need is not TRUE)
-        piece = replace(loop, assumptions=(*loop.assumptions, *assumptions), stretches=(*loop.stretches, safe(holds)))
+        bounds = [Limit(all_of(*needs), UNLIMITED), Limit(at_start(holds), UNLIMITED, passing=True)]
+        stretches += (safe(holds),)
     else:
         return None
-    return replace(piece, limits=(*piece.limits, *no_wrap_limits(expander)))
+    # These come before any bound that only this piece has.
+    ordered = (*loop.bounds, *(bound.rewritten(safe) for bound in bounds))
+    return replace(loop, bounds=ordered, limits=(*loop.limits, *no_wrap_limits(expander)), stretches=stretches)
 
 
 def _monotonic_if(test: Expr, expander: Expander) -> list[Expr] | None:
@@ -73,6 +75,7 @@ def _monotonic_if(test: Expr, expander: Expander) -> list[Expr] | None:
     line = expander.exact(node).line(expander.varies) if node.type.is_integer else None
     if line is None or not line[1].number:
         return None
-    if node.type.size < 8 and node.op != "induction":
-        expander.unwrapped[node] = line[0], line[1].number
-    return needs if node.type.size < 8 or node.op == "induction" else None
+    within = node.type if node.type.size < 8 else node.type._replace(size=4)
+    if node.op != "induction" or not node.data or node.type.size == 8:
+        expander.unwrapped[Expr("convert", within, (node,))] = line[0], line[1].number
+    return needs

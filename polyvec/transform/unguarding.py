@@ -1,5 +1,6 @@
 """Drops the guards of loads that cannot fault, so that they need no mask."""
 
+import math
 from dataclasses import replace
 
 from polyvec.ir.access import Access, accesses, within_object
@@ -12,17 +13,18 @@ from polyvec.ir.loop import Loop
 def unguard_loads(loop: Loop) -> Loop:
     """That is so where every iteration accesses the address anyway, and inside an array of known size."""
     every = [access for access in accesses(loop) if access.regular]
-    guards: dict[tuple[Expr, int], list[Expr]] = {}
+    guards: dict[tuple[Expr, int], list[Access]] = {}
     for access in every:
-        guards.setdefault((access.address, access.type.size), []).append(access.guard)
+        guards.setdefault((access.address, access.type.size), []).append(access)
     speculated = set(walk(leaving.condition for leaving in loop.exits if leaving.site.order >= loop.first_uncertain))
     free: dict[Expr, Expr] = {}
     limits = []
     for load in every:
         if isinstance(load.node, Expr) and load.guard is not TRUE:
-            accessed_anyway = load.node not in speculated and implies(
-                TRUE, any_of(*guards[load.address, load.type.size])
-            )
+            # A load that precedes every exit cannot count on an access that follows one.
+            horizon = loop.first_uncertain if load.site.order < loop.first_uncertain else math.inf
+            others = (other.guard for other in guards[load.address, load.type.size] if other.site.order < horizon)
+            accessed_anyway = load.node not in speculated and implies(TRUE, any_of(*others))
             bound = None if accessed_anyway else within_object(load)
             if accessed_anyway or bound:
                 limits += [bound] if bound else []

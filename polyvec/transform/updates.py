@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from polyvec.ir.build import FALSE, TRUE, add, binary, compare, const, convert, mul, neg, select, sub, value_of
+from polyvec.ir.build import FALSE, TRUE, add, binary, compare, const, convert, mul, neg, select, sub
 from polyvec.ir.expr import Expr, uses
 from polyvec.ir.logic import simplified
 from polyvec.ir.types import Type
@@ -120,7 +120,7 @@ def as_linear(value: Expr, variable: Expr) -> tuple[Expr, Expr] | None:
         if node.op == "shl":
             return (
                 None
-                if value_of(d) is None
+                if node.args[1].op != "const"
                 else (times(a, const(1 << d.data, type)), times(b, const(1 << d.data, type)))
             )
         return (times(a, d), times(b, d)) if c is zero else (times(c, b), times(d, b)) if a is zero else None
