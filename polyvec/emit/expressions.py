@@ -143,7 +143,7 @@ class ExpressionPrinter:
             )
             return f" {own * 2} ".join(sides), OTHER
         loosest = min(binding, SUM) if binding != OTHER else SUM if node.op in ("eq", "lt", "le") else UNARY
-        left = self.text(x, loosest)
+        left = self.text(x, POSTFIX if x.op == "not" and x.type == BOOL else loosest)
         if x.type.lanes == 1 and x.type.is_integer and x.type.size < 4 and node.op in ("mul", "shl"):
             left = self.cast(U32, x)[0]
         if y.op == "const" and x.op != "const" and y.type.is_integer and y.data >= 0:

@@ -41,6 +41,7 @@ _X86 = [
     ("to_f64", "f32 i32", "sse2", "cvt{s}_pd", "convert"),
     ("to_f32", "f64", "sse2", "cvtpd_ps", "convert"),
     ("to_i32", "f64", "sse2", "cvttpd_epi32", "convert"),
+    ("to_u32", "f64", "avx512", "cvttpd_epu32", "convert"),
     ("compress", "u32 u64 f32 f64", "avx512", "maskz_compress_{e}", "permute"),
     ("expand_load", "u32 u64 f32 f64", "avx512", "maskz_expandloadu_{e}", "expand_load"),
     ("mask_select", _ALL, "avx512", "mask_blend_{e}", "alu"),

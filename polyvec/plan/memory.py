@@ -218,7 +218,7 @@ class Memory:
             for operand in (e for store in stores for e in (store.value, *store.address.args[1:])):
                 lanes.prepare(operand)
             memory = self.code.memory
-            for scalars in map(lanes.scalars, range(lanes.width)):
+            for scalars in map(lanes.scalars, lanes.offsets):  # In the order of the iterations.
                 self.code.memory = memory  # No lane reads what an earlier one stores, or this would be a recurrence.
                 for write in [Write(scalars.address(access_of(store)), scalars(store.value)) for store in stores]:
                     self.code.emit(write)

@@ -133,6 +133,9 @@ EMU_CONVERT(_mm512_cvtepi64_pd, __m512d, double, __m512i, int64_t)
 EMU_CONVERT(_mm512_cvtepu64_pd, __m512d, double, __m512i, uint64_t)
 EMU_CONVERT(_mm512_cvtps_pd, __m512d, double, __m256, float)
 EMU_CONVERT(_mm512_cvtpd_ps, __m256, float, __m512d, double)
+EMU_CONVERT(_mm512_cvttpd_epu32, __m256i, uint32_t, __m512d, double)
+EMU_CONVERT(_mm256_cvttpd_epu32, __m128i, uint32_t, __m256d, double)
+EMU_CONVERT(_mm_cvttpd_epu32, __m128i, uint32_t, __m128d, double)
 EMU_CONVERT(_mm512_cvttpd_epi32, __m256i, int32_t, __m512d, double)
 
 /* Indices of B bits in vector I. The masked gather's name has `mask` at 512 bits and `mmask` below. */
