@@ -144,7 +144,7 @@ def leave_to_the_compiler(loop: Loop) -> None:
     every = accesses(loop)
     if not loop.stores and not loop.exits and not loop.carried:
         raise Refusal("it only counts, which the compiler does in one step")
-    if loop.exits and not any(access.regular and access.stride for access in every):
+    if loop.exits and not every:
         raise Refusal("it walks no array, so it is unlikely to run long")
     adjacent = Counter((a.origin, a.writes) for a in every if a.regular and abs(a.stride) >= 8 * a.type.size)
     if max(adjacent.values(), default=0) >= 8:

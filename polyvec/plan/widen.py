@@ -89,7 +89,9 @@ class _Group:
 
     def lowered(self) -> LaneLoop:
         code, lanes = self.code, self.lanes
-        self._run(batches(self.schedule.steps), self.branching.tests, [])
+        # Before a fix-up, a reduction must not have counted the lanes that will run as scalars.
+        steps = sorted(self.schedule.steps, key=lambda step: self.branching.fixes_up and isinstance(step, Reduction))
+        self._run(batches(steps), self.branching.tests, [])
         for registers, increment in lanes.steps.values():
             code.body += [
                 Assign(part, add(part, step)) for part, step in zip(registers.parts, increment.parts, strict=True)
@@ -129,7 +131,9 @@ class _Group:
         if not self.lanes.can_compute(test):
             return False
         if self.branching.fixes_up:
-            stored = len(self.loop.stores) > sum(isinstance(step, Store) for batch in pending for step in batch)
+            effects = (Store, Reduction)
+            left = sum(isinstance(step, effects) for batch in pending for step in batch)
+            stored = left < sum(isinstance(step, effects) for step in self.schedule.steps)
             return not stored and not any(isinstance(batch[0], Exit) for batch in pending)
         tested = set(atoms([test]))
         inputs = (e for step in pending[0] for task in tasks_of(step) for e in inputs_of(task))

@@ -22,6 +22,7 @@ from polyvec.ir.expr import Expr, Variable
 from polyvec.ir.logic import assuming, atoms, both, implies, simplified, terms
 from polyvec.ir.loop import Carried, Exit, Loop, Region, Result, Store
 from polyvec.ir.polynomial import Expander, Polynomial
+from polyvec.ir.ranges import value_range
 from polyvec.ir.source import Refusal, Site
 from polyvec.ir.stmt import Assign, Block, ExitKind, Goto, If, Label, Leave, While, Write, statements
 from polyvec.ir.types import Type
@@ -233,7 +234,7 @@ def _harmless(node: Expr, guard: Expr) -> Expr | None:
     x, y = node.args
     if node.op in ("div", "mod") and (y.op != "const" or y.data in (0, -1)):
         return binary(node.op, x, select(guard, y, const(1, y.type)), node.data)
-    if node.op in ("shl", "shr") and (y.op != "const" or y.data not in range(node.type.bits)):
+    if node.op in ("shl", "shr") and not 0 <= value_range(y)[0] <= value_range(y)[1] < node.type.bits:
         return binary(node.op, x, binary("and", y, const(node.type.bits - 1, y.type)))
     return None
 

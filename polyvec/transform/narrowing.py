@@ -42,7 +42,23 @@ class _Narrower:
     def __init__(self, loop: Loop) -> None:
         self.varies = loop.varying()
         self.expander = Expander(self.varies)
+        self._sources: dict[Expr, int] = {}
         self._done: dict[tuple[Expr, Type], Expr] = {}
+
+    def _worthwhile(self, *nodes: Expr, at_least: int = 1) -> Type:
+        """As _holding, but no narrower than the data comes, since narrowing it has a cost."""
+        return _holding(*nodes, at_least=max(at_least, *map(self._source_size, nodes)))
+
+    def _source_size(self, node: Expr) -> int:
+        if node not in self._sources:
+            if not self.varies(node) or node.op in ("induction", "periodic"):
+                size = 1
+            elif node.op in ("load", "var") or not node.type.is_integer:
+                size = node.type.size
+            else:
+                size = max(map(self._source_size, node.args[node.op == "select" :]))
+            self._sources[node] = min(size, node.type.size)
+        return self._sources[node]
 
     def changed(self) -> dict[Expr, Expr]:
         return {node: new for (node, type), new in self._done.items() if type == node.type}
@@ -83,9 +99,9 @@ class _Narrower:
         return True
 
     def _comparison(self, op: str, x: Expr, y: Expr) -> Expr:
-        type = _holding(x, y)
+        type = self._worthwhile(x, y)
         moving, fixed = (x, y) if self.varies(x) else (y, x)
-        narrowest = _holding(moving)
+        narrowest = self._worthwhile(moving)
         if narrowest.size >= type.size or self.varies(fixed):
             return compare(op, self.into(x, type), self.into(y, type))
         # A fixed operand is brought into the other's range; outside that range, the answer is the same for all.
@@ -105,7 +121,7 @@ class _Narrower:
         op, args = node.op, node.args
         shifts_left = op == "shl" and value_of(args[1]) is not None
         if op in _MODULAR or shifts_left or op == "select":
-            exact = _holding(node, at_least=2 if op == "mul" else 1)
+            exact = self._worthwhile(node, at_least=2 if op == "mul" else 1)
             work = exact if exact.size < type.size else U16 if op == "mul" and type.size == 1 < node.type.size else type
             inner = node.type if work.size == node.type.size else work if op == "select" else work.unsigned
             if op == "select":
@@ -125,17 +141,17 @@ class _Narrower:
         if op == "div" and (quotient := self._by_multiplying(*args)):
             return quotient
         if op in ("min", "max") or (op in ("div", "mod") and args[1].op == "const" and args[1].data > 0):
-            work = _holding(*args, at_least=1 + (op in ("div", "mod")))
+            work = self._worthwhile(*args, at_least=1 + (op in ("div", "mod")))
             work = work.unsigned if op in ("div", "mod") and fits(args[0], work.unsigned) else work
             return binary(op, self.into(args[0], work), self.into(args[1], work), node.data)
         if op == "shr" and value_of(args[1]) is not None:
-            work = _holding(args[0])
+            work = self._worthwhile(args[0])
             # Bits above those that are kept do not matter.
             kept = next((t for t in (U16, U32) if type.bits + args[1].data <= t.bits < work.bits), work)
             if args[1].data < kept.bits:
                 return binary(op, self.into(args[0], kept), const(args[1].data, kept))
         if op == "abs":
-            work = _holding(node, args[0], at_least=2)
+            work = self._worthwhile(node, args[0], at_least=2)
             return self.into(args[0], work) if work.kind == "uint" else Expr(op, work, (self.into(args[0], work),))
         return remake(node, tuple(map(self.same, args)))
 
