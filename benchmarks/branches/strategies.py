@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from ..harness.measurement import Measurement
 from ..harness.runner import Runner
 from ..harness.table import RATIO, TIME, Column, mean, print_table
+from . import groups
 
 # The kernels whose condition depends on the data. The others test the counter.
 RANDOM = ("flux", "kmeans", "particles", "rays")
@@ -58,9 +59,11 @@ def compare_strategies(runner: Runner, percent: float, sweep: Sequence[float]) -
         *(runner.rewritten(name, cc, *options) for name, options in STRATEGIES.items()),
     ]
     rows: list[Row] = []
+    counts: list[groups.Groups] = []
     for kernel in runner.options.kernels:
         percents = sorted({percent, *sweep}) if kernel.name in RANDOM else [percent]
         rows += map(_row, runner.measure([kernel], builds, [p / 100 for p in percents]))
+        counts += groups.count_groups(runner, kernel, percents if kernel.name in RANDOM else [None])
 
     print(f"Speedups over scalar code, all built by {cc}:")
     main = [row for row in rows if row.percent in (None, percent)]
@@ -69,7 +72,14 @@ def compare_strategies(runner: Runner, percent: float, sweep: Sequence[float]) -
     if means:
         print("\nBy the probability of the likely arm:")
         print_table(COLUMNS, [*(row for row in rows if row.percent in sweep), *means])
-    return {"mean": asdict(overall), "sweep": [asdict(row) for row in means], "rows": [asdict(row) for row in rows]}
+    print("\nGroups that run under a mask: all of them in masked code, and under WCCV those whose lanes disagree:")
+    print_table(groups.COLUMNS, counts)
+    return {
+        "mean": asdict(overall),
+        "sweep": [asdict(row) for row in means],
+        "rows": [asdict(row) for row in rows],
+        "masked_groups": [asdict(row) for row in counts],
+    }
 
 
 def _row(m: Measurement) -> Row:

@@ -30,3 +30,11 @@ void varying_coefficient(float *restrict a, const float *b, const float *c, int 
 {
     for (int i = 1; i < n; i++) a[i] = b[i] * a[i - 1] + c[i]; // openmp may stay
 }
+
+float conditional_product_sum(const float *a, const float *b, int n)
+{
+    float sum = 0;
+    for (int i = 0; i < n; i++) // plan: sum
+        if (b[i] != 0) sum += a[i] * b[i];
+    return sum;
+}

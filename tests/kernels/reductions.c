@@ -135,3 +135,33 @@ void varying_coefficients(unsigned *a, const unsigned *b, const unsigned *c, int
 {
     for (int i = 1; i < n; i++) a[i] = a[i - 1] * b[i] + c[i]; // openmp may stay
 }
+
+int index_of_minimum(const float *a, int n)
+{
+    int best = 0;
+    for (int i = 1; i < n; i++)
+        if (a[i] < a[best]) best = i;
+    return best;
+}
+
+int chained_range(const int *a, int n)
+{
+    int low = a[0], high = a[0];
+    for (int i = 1; i < n; i++) { // plan: maximum
+        if (a[i] < low) low = a[i];
+        else if (a[i] > high) high = a[i];
+    }
+    return high * 3 - low;
+}
+
+void undo_pixel_delta(unsigned char *a, int n)
+{
+    for (int i = 4; i < n; i++) a[i] += a[i - 4]; // openmp may stay
+}
+
+int count_bytes(const unsigned char *a, int n)
+{
+    int count = 0;
+    for (int i = 0; i < n; i++) count += a[i] < 2; // plan: sum
+    return count;
+}

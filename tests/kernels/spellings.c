@@ -232,3 +232,38 @@ void booleans(char *a, const float *b, const int *c, int n)
         a[i] = (char)(set + 2 * even);
     }
 }
+
+void each_element_twice(float *restrict a, const float *b, const float *c, int n)
+{
+    for (int i = 0; i < n; i++) a[i] = b[i] + c[i / 2];
+}
+
+struct vertex { float x, y, z; };
+
+void move_vertices(float *restrict coordinates, const float *by, int n)
+{
+    struct vertex *p = (struct vertex *)coordinates;
+    float dx = by[0], dy = by[1], dz = by[2];
+    for (int i = 0; i < n; i++) { // plan: rerolled; openmp may stay
+        p[i].x += dx;
+        p[i].y += dy;
+        p[i].z += dz;
+    }
+}
+
+/* 0.1f is above 0.1 and 0.7f is below 0.7, so rounding the constants to float would change these results. */
+void double_constants(int *restrict a, const float *b, int n)
+{
+    for (int i = 0; i < n; i++) {
+        float x = b[i] > 1 ? 0.1f : b[i] < -1 ? 0.7f : b[i];
+        a[i] = (x > 0.1) + 2 * (x <= 0.1) + 4 * (x == 0.1) + 8 * (x < 0.7) + 16 * (x >= 0.7) + 32 * (x != 0.5);
+    }
+}
+
+void double_factors(float *restrict a, float *restrict b, int n)
+{
+    for (int i = 0; i < n; i++) {
+        a[i] = a[i] * 0.5;
+        b[i] = b[i] * 0.1;
+    }
+}
