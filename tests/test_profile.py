@@ -114,6 +114,7 @@ def test_the_record_chooses_the_strategy(
     # The results are compared on other data than was recorded.
     (condition,) = folder.check("in.c", "--profile", PROFILE, "--target", target).loops[0]["conditions"]
     assert (condition["strategy"] == "masked") == masked
+    assert condition["class"] == ("data-dependent" if masked else "high-probability")
 
 
 def test_a_version_1_profile_still_opens(folder: Folder) -> None:

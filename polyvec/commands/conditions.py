@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from polyvec.ir.expr import Expr, walk
+from polyvec.ir.expr import walk
 from polyvec.ir.logic import atoms
 from polyvec.ir.loop import Loop
 from polyvec.ir.source import Site
@@ -21,6 +21,9 @@ def conditions(loop: Loop, plan: Plan) -> Iterator[tuple[Site, str, str]]:
         for candidate, _ in plan.pieces
         for test in atoms(candidate.branching.tests)
     }
+    # A profile speaks of the conditions as they are after the passes.
+    planned = [candidate.schedule.loop for candidate, _ in plan.pieces]
+    odds = {site: probability(late, test) for late in planned for test, site in late.tests.items() if test in late.odds}
     for test, site in loop.tests.items():
         if test not in used or test.op == "const":
             continue
@@ -31,12 +34,11 @@ def conditions(loop: Loop, plan: Plan) -> Iterator[tuple[Site, str, str]]:
             strategy = "a group in which it fires is left to the original loop"
         elif not varies(test):
             strategy = "evaluated once, outside the loop" + ", and kept as a branch" * (site in strategies)
-        yield site, _class(loop, test, test in steps), strategy
+        yield site, _class(varies(test), test in steps, *odds.get(site, probability(loop, test))), strategy
 
 
-def _class(loop: Loop, test: Expr, is_step: bool) -> str:
-    chance, known = probability(loop, test)
-    if is_step or not loop.varying()(test):
+def _class(varies: bool, is_step: bool, chance: float, known: bool) -> str:
+    if is_step or not varies:
         return "boolean-step" if is_step else "uniform"
     return "high-probability" if known and max(chance, 1 - chance) >= HIGH_PROBABILITY else "data-dependent"
 

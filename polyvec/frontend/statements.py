@@ -233,7 +233,8 @@ class Statements(Expressions):
         site = self.site(node.cond)
         for case, label in cases.items():
             if isinstance(case, c_ast.Case):
-                self.out.append(If(self._matches(subject, case.expr), (Goto(label, site),), site=site))
+                test = self.site(case.expr, f"{site.text}: case {self.site(case.expr).text}")
+                self.out.append(If(self._matches(subject, case.expr), (Goto(label, site),), site=test))
         self.out.append(Goto(next((cases[c] for c in cases if isinstance(c, c_ast.Default)), on_break), site))
         with self._jumping(replace(self._jumps, on_break=on_break, cases=cases)):
             self.out += self._nested(node.stmt)

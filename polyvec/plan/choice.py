@@ -23,7 +23,7 @@ from polyvec.plan.cost import block_cost, loop_cost
 from polyvec.plan.frame import Frame, LaneLoop
 from polyvec.plan.guard import Stage, staged
 from polyvec.plan.layout import laid_out, needs_whole_strips, reject_fusable_pairs
-from polyvec.plan.peeling import aligning
+from polyvec.plan.peeling import aligning, finishing
 from polyvec.plan.profile import Counts, Recorder
 from polyvec.plan.strips import strips
 from polyvec.plan.widen import widen
@@ -154,6 +154,9 @@ class _Planner:
     def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
         return ()
 
+    def epilogue(self, narrowest: int, names: dict[Expr, str]) -> Block:
+        return ()
+
     def _costs(self, lowered: LaneLoop) -> tuple[float, float]:
         """Once, and per trip."""
         live = [ITERATION, *(variable for state in self.frame.state.values() for variable in state)]
@@ -215,6 +218,7 @@ class _Planner:
                 if len(loops) > 1 and (lowered.after or lowered.before[:-1])
                 else lowered.block
             )
+        block += self.epilogue(least, names)
         threshold = least if self.settings.force else max(least, min(worthwhile, 2 * width))
         return staged(
             self.schedule,
@@ -288,6 +292,9 @@ class _VectorPlanner(_Planner):
     def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
         register = min(self.machine.register_bytes, width * self._sizes[0])
         return aligning(self.schedule, self.frame, Code(names), register, self.original, each / width, self.trips)
+
+    def epilogue(self, narrowest: int, names: dict[Expr, str]) -> Block:
+        return finishing(self.schedule, self.frame, Code(names), narrowest)
 
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
         lowered = widen(self.schedule, self.frame, self.machine, width, branching, Code(names), self.settings.recorder)

@@ -1,11 +1,12 @@
-"""Runs a few iterations as scalars first, so that most vector accesses stay within one cache line."""
+"""Scalar iterations around the vector loops: first to align their accesses, last to finish a piece of the range."""
 
 from collections import Counter
 
 from polyvec.ir.access import Access, accesses
-from polyvec.ir.build import add, binary, compare, const, neg
+from polyvec.ir.build import add, binary, compare, const, neg, sub, temporary
+from polyvec.ir.expr import Expr
 from polyvec.ir.polynomial import COUNT, ITERATION, Expander
-from polyvec.ir.stmt import Assign, Block, If, While
+from polyvec.ir.stmt import Assign, Block, If, Stmt, While
 from polyvec.ir.types import U64
 from polyvec.plan.code import Code
 from polyvec.plan.frame import Frame
@@ -36,27 +37,43 @@ def aligning(
     schedule: Schedule, frame: Frame, code: Code, register: int, scalar_cost: float, vector_cost: float, trips: int
 ) -> Block:
     """The costs are per iteration. Nothing, if it cannot be done or would not pay."""
-    loop, every = schedule.loop, accesses(schedule.loop)
+    every = accesses(schedule.loop)
     access = _commonest(every, register)
-    irregular = any(a.address.op == "packed" or a.repeats > 1 for a in every)
-    if (
-        not access
-        or irregular
-        or loop.exits
-        or loop.granule > 1
-        or any(isinstance(step, Serial) for step in schedule.steps)
-    ):
+    if not access or not _can_peel(schedule):
         return ()
     lanes = register // access.type.size
     least = lanes * max(LEAST_VECTORS, round(lanes * scalar_cost))
     if register < 32 or vector_cost * lanes > MEMORY_BOUND * len(every) or trips < least // 4:
         return ()
-    scalars = Scalars(code, frame, ITERATION, branchy=True)
-    scalars.run(task for step in schedule.steps for task in tasks_of(step))
-    code.assign_together([pair for c in loop.carried for pair in frame.shifted(c, scalars(c.value))])
-    code.emit(Assign(ITERATION, add(ITERATION, const(1, U64))))
     start = frame.as_integer(access, const(0, U64))
     to_boundary = neg(start) if access.stride > 0 else add(start, const(access.type.size, U64))
     peeled = binary("div", binary("mod", to_boundary, const(register, U64)), const(access.type.size, U64))
-    iterations = While(compare("lt", ITERATION, peeled), tuple(code.body))
-    return (If(compare("ge", COUNT, const(least, U64)), (*code.before, iterations)),)
+    iterations = _scalars_while(compare("lt", ITERATION, peeled), schedule, frame, code)
+    return (If(compare("ge", COUNT, const(least, U64)), iterations),)
+
+
+def finishing(schedule: Schedule, frame: Frame, code: Code, narrowest: int) -> Block:
+    """Leaving the end of a piece to the original would cost another turn through every guard."""
+    is_piece = any(bound.passing for bound in schedule.loop.bounds)
+    if not (is_piece and schedule.steps and _can_peel(schedule)):
+        return ()
+    # The remainder shows the compiler how short the loop is, so that it does not vectorize it.
+    left = temporary("left", U64)
+    start = Assign(left, binary("mod", sub(COUNT, ITERATION), const(narrowest, U64)))
+    countdown = Assign(left, sub(left, const(1, U64)))
+    return (start, *_scalars_while(compare("ne", left, const(0, U64)), schedule, frame, code, countdown))
+
+
+def _can_peel(schedule: Schedule) -> bool:
+    loop = schedule.loop
+    irregular = any(access.address.op == "packed" or access.repeats > 1 for access in accesses(loop))
+    serial = any(isinstance(step, Serial) for step in schedule.steps)
+    return not (irregular or serial or loop.exits or loop.granule > 1)
+
+
+def _scalars_while(condition: Expr, schedule: Schedule, frame: Frame, code: Code, *steps: Stmt) -> Block:
+    scalars = Scalars(code, frame, ITERATION, branchy=True)
+    scalars.run(task for step in schedule.steps for task in tasks_of(step))
+    code.assign_together([pair for c in schedule.loop.carried for pair in frame.shifted(c, scalars(c.value))])
+    code.emit(Assign(ITERATION, add(ITERATION, const(1, U64))))
+    return (*code.before, While(condition, (*code.body, *steps)))

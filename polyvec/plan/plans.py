@@ -133,6 +133,8 @@ def _access_kinds(loop: Loop) -> list[str]:
     for access in accesses(loop):
         if access.address.op == "packed":
             kinds.append("compaction" if access.writes else "expansion")
+        elif access.repeats > 1:
+            kinds.append("repeated load")
         elif not access.regular:
             kinds.append("scatter" if access.writes else "gather")
         elif abs(access.stride) != access.type.size:
