@@ -97,6 +97,53 @@ def test_flags_that_allow_reassociation(folder: Folder, flags: str, status: str)
     assert [loop["status"] for loop in folder.rewrite("in.c", flags=flags.split()).loops] == [status]
 
 
+LEAST_AND_SUM = """\
+#include <stdio.h>
+float least(const float *a, int n) { float x = 9; for (int i = 0; i < n; i++) if (a[i] < x) x = a[i]; return x; }
+float sum(const float *a, int n) { float s = 0; for (int i = 0; i < n; i++) s += a[i]; return s; }
+int main(void)
+{
+    static float a[500] = {1e8f};
+#pragma polyvec off
+    for (int i = 1; i < 500; i++) a[i] = i == 333 ? -2 : 1;
+    printf("%g %.0f\\n", least(a, 500), sum(a, 500));
+    return 0;
+}
+"""
+
+
+def test_fast_math_code_names_no_infinity(folder: Folder) -> None:
+    folder.write(
+        "in.c",
+        """\
+void peaks(const float *a, float *restrict out, int n)
+{
+    float x = 0;
+    for (int i = 0; i < n; i++) { if (a[i] > x) x = a[i]; out[i] = x; }
+}
+void ramp(float *a, int n, float slope, float edge)
+{
+    for (int i = 0; i < n; i++) a[i] = slope * i < edge ? a[i] + 1 : a[i] * 2;
+}
+""",
+    )
+    done = folder.polyvec("in.c", "--force", "--", "-O2", "-ffast-math")
+    assert b"2 of 2 loops rewritten" in done.stderr
+    assert b"INFINITY" not in done.stdout
+
+
+def test_fast_math_code_runs_only_in_a_fast_math_build(folder: Folder) -> None:
+    folder.write("in.c", LEAST_AND_SUM)
+    assert folder.polyvec("in.c", "-o", "out.c", "--", "-O1", "-ffast-math").returncode == 0
+    printed = []
+    for flags in ([], ["-ffast-math"]):
+        folder.require("gcc", "-O1", *flags, "out.c", "-o", "out")
+        printed.append(folder.require("./out").stdout.split())
+    assert printed[0] == [b"-2", b"100000000"]
+    assert printed[1][0] == b"-2"
+    assert int(printed[1][1]) > 100000000  # Lanes that start at zero keep the ones that 1e8 absorbs.
+
+
 @pytest.mark.parametrize("config", [Configuration(isa=isa) for isa in ("sse2", "avx2", "avx512", "neon")], ids=str)
 def test_no_access_past_what_the_original_touches(config: Configuration) -> None:
     rewrite = check_program(AT_A_PAGE_END, ["--force"], config)

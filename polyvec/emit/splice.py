@@ -146,6 +146,8 @@ class _LoopWriter:
             needs.append(f"!defined {self.prelude.prefix.upper()}SANITIZED")
         if self.plan.omits_errno:
             needs.append("defined __NO_MATH_ERRNO__")
+        if self.loop.region.semantics.fast_math:
+            needs.append("defined __FAST_MATH__")
         return [f"#if {' && '.join(needs)}", macro("BEGIN"), *code, macro("END"), "#endif"]
 
     def _test(self, check: Check) -> str:

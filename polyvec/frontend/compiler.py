@@ -68,5 +68,6 @@ class Compiler:
             strict_aliasing=self.switch(["-fstrict-aliasing"], ["-fno-strict-aliasing"], True),
             signed_wrap=self.switch(["-fwrapv", "-fno-strict-overflow"], ["-fno-wrapv", "-fstrict-overflow"]),
             vector_math=self.switch(fast, strict) and "__GLIBC__" in macros,
+            fast_math=self.switch(fast, strict) and "__FAST_MATH__" in macros,
             ordered_zeros="__x86_64__" not in macros,
         )

@@ -48,7 +48,7 @@ def library_call(name: str, arguments: list[Value], semantics: Semantics) -> tup
         return Value(Expr("abs", type.scalar, (convert(arguments[0].expr, type.scalar),)), type), None
     if name in ("isnan", "isfinite"):
         x = arguments[0].expr
-        finite = compare("lt", Expr("abs", x.type, (x,)), const(math.inf, x.type))
+        finite = compare("le", Expr("abs", x.type, (x,)), const(x.type.largest_finite, x.type))
         return Value(convert(_is_nan(x) if name == "isnan" else finite, INT.scalar), INT), None
     if stem in _SETS_ERRNO and semantics.math_errno:
         raise Refusal(f"it calls {name}, which may set errno (-fno-math-errno would allow it)")

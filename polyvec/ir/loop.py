@@ -28,6 +28,7 @@ class Semantics:
     strict_aliasing: bool = True
     signed_wrap: bool = False
     vector_math: bool = False  # Whether calls may go to the C library's less exact vector functions.
+    fast_math: bool = False  # Whether the build must define __FAST_MATH__, under which zeros have no sign.
     ordered_zeros: bool = False  # Whether the C library's fmin and fmax put -0.0 below 0.0.
 
 

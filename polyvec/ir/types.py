@@ -1,5 +1,6 @@
 """Value types. An operation computes in its own type: nothing is promoted implicitly."""
 
+import sys
 from typing import Literal, NamedTuple
 
 Kind = Literal["bool", "int", "uint", "float", "pointer"]
@@ -31,6 +32,11 @@ class Type(NamedTuple):
     @property
     def maximum(self) -> int:
         return 1 if self.kind == "bool" else self.minimum + (1 << self.bits) - 1
+
+    @property
+    def largest_finite(self) -> float:
+        """Stands in for infinity, which -ffinite-math-only makes undefined."""
+        return sys.float_info.max if self.size == 8 else float.fromhex("0x1.fffffep127")
 
     @property
     def element(self) -> "Type":

@@ -276,11 +276,15 @@ class _Finder:
         def beats(x: Expr, y: Expr) -> Expr:
             return compare(("lt" if first else "le") if op == "min" else ("gt" if first else "ge"), x, y)
 
-        worst = const(math.inf if op == "min" else -math.inf, best.type) if best.type.kind == "float" else best
-        if not read and not companions and key.op == "abs":  # Equal magnitudes have equal bits, so no order counts.
+        fast_math = self.loop.region.semantics.fast_math
+        far = best.type.largest_finite if fast_math else math.inf
+        worst = const(far if op == "min" else -far, best.type) if best.type.kind == "float" else best
+        # Of equal values only zeros differ, so without their signs no order counts.
+        unguarded = implies(compare("eq", key, key), guard)
+        if not read and not companions and (unguarded if fast_math else key.op == "abs"):
             total = temporary(best.data.name, best.type)
-            item = key if implies(compare("eq", key, key), guard) else select(guard, key, worst)
-            lanes = [Accumulator(total, binary(op, item, total), worst, worst)]
+            item = key if unguarded else select(guard, key, worst)
+            lanes = [Accumulator(total, binary(op, item, total), best, best)]
             return Reduction(
                 _NAMES[op],
                 (carried,),

@@ -1,6 +1,5 @@
 """WCCV's boolean-step conditions: splits the range where they change, so that no piece tests them."""
 
-import math
 from dataclasses import replace
 
 from polyvec.ir.build import FALSE, TRUE, Rewriter, all_of, compare, const, not_, wrapping
@@ -70,7 +69,7 @@ def _monotonic_if(test: Expr, expander: Expander) -> list[Expr] | None:
         for value in fixed:  # With these, no step makes a NaN.
             size = const(abs(value.data), value.type) if value.op == "const" else Expr("abs", value.type, (value,))
             nonzero = compare("gt", size, const(0, value.type)) if node.op in ("mul", "div") else TRUE
-            needs.append(all_of(compare("lt", size, const(math.inf, value.type)), nonzero))
+            needs.append(all_of(compare("le", size, const(value.type.largest_finite, value.type)), nonzero))
         node = next(arg for arg in node.args if expander.varies(arg))
     line = expander.exact(node).line(expander.varies) if node.type.is_integer else None
     if line is None or not line[1].number:
