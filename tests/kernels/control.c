@@ -124,7 +124,7 @@ void reversed(short *a, const short *b, int n)
 
 void complex_product(float *a, const float *b, int n)
 {
-    for (int i = 0; i < n; i++) { // plan: interleaved // openmp may stay
+    for (int i = 0; i < n; i++) { // plan: interleaved; openmp may stay
         float re = a[2 * i], im = a[2 * i + 1];
         a[2 * i] = re * b[2 * i] - im * b[2 * i + 1];
         a[2 * i + 1] = re * b[2 * i + 1] + im * b[2 * i];
