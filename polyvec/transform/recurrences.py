@@ -284,7 +284,8 @@ class _Finder:
         if not read and not companions and (unguarded if fast_math else key.op == "abs"):
             total = temporary(best.data.name, best.type)
             item = key if unguarded else select(guard, key, worst)
-            lanes = [Accumulator(total, binary(op, item, total), best, best)]
+            start = best if fast_math else worst  # Otherwise a best value of -0.0 would hide a tie with 0.0.
+            lanes = [Accumulator(total, binary(op, item, total), start, start)]
             return Reduction(
                 _NAMES[op],
                 (carried,),
