@@ -15,7 +15,7 @@ HIGH_PROBABILITY = 0.8
 
 def conditions(loop: Loop, plan: Plan) -> Iterator[tuple[Site, str, str]]:
     varies, steps, used = loop.varying(), step_conditions(loop), set(walk(loop.roots()))
-    exits = {test: leaving.kind for leaving in loop.exits for test in atoms([leaving.condition])}
+    exits = {test for leaving in loop.exits for test in atoms([leaving.condition])}
     strategies = {
         candidate.schedule.loop.tests.get(test): candidate.branching.name
         for candidate, _ in plan.pieces

@@ -26,7 +26,7 @@ from polyvec.plan.layout import laid_out, needs_whole_strips, reject_fusable_pai
 from polyvec.plan.peeling import aligning, finishing
 from polyvec.plan.profile import Counts, Recorder
 from polyvec.plan.strips import strips
-from polyvec.plan.widen import widen
+from polyvec.plan.widen import Widening
 from polyvec.transform.recurrences import Reduction
 from polyvec.transform.schedule import Schedule, Serial, check_lane_loop
 
@@ -297,8 +297,8 @@ class _VectorPlanner(_Planner):
         return finishing(self.schedule, self.frame, Code(names), narrowest)
 
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
-        lowered = widen(self.schedule, self.frame, self.machine, width, branching, Code(names), self.settings.recorder)
-        return lowered, check_lane_loop(
+        body = Widening(self.schedule, self.frame, self.machine, width, branching, Code(names), self.settings.recorder)
+        return body.lowered(), check_lane_loop(
             self.schedule, width, [0] * len(self.schedule.steps) if branching.fixes_up else None
         )
 

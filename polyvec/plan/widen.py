@@ -29,18 +29,6 @@ from polyvec.transform.recurrences import Cursor, Reduction, Scan
 from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, interleave_key, tasks_of
 
 
-def widen(
-    schedule: Schedule,
-    frame: Frame,
-    machine: Machine,
-    width: int,
-    branching: Branching,
-    code: Code,
-    recorder: Recorder | None,
-) -> LaneLoop:
-    return _Group(schedule, frame, machine, width, branching, code, recorder).lowered()
-
-
 def batches(steps: Sequence[Step]) -> list[list[Step]]:
     """Steps that are lowered together: an interleave group, or exits that share one test."""
 
@@ -58,7 +46,7 @@ def _runs_backward(schedule: Schedule) -> bool:
     return plain and distinct and sum(a.stride < 0 for a in every) > sum(a.stride > 0 for a in every)
 
 
-class _Group:
+class Widening:
     def __init__(
         self,
         schedule: Schedule,
