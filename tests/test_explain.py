@@ -57,6 +57,17 @@ def test_what_blocks_a_loop_and_what_would_help(folder: Folder) -> None:
     assert all(f"hint: {hint}\n" in text for hint in hints.values() if hint)
 
 
+@pytest.mark.parametrize(("used", "distance"), [("x[j]", None), ("x[i - 3]", 3)])
+def test_a_nest_has_its_dependence_too(folder: Folder, used: str, distance: int | None) -> None:
+    inner = f"for (int j = 0; j < n; j++) s += a[i][j] * {used};"
+    body = f"for (int i = 3; i < n; i++) {{ float s = 0; {inner} x[i] = s; }}"
+    folder.write("in.c", f"void f(int n, float a[][64], float *x) {{ {body} }}")
+    text = folder.polyvec("explain", "in.c", "--report", "report.json").stdout.decode()
+    blocker = json.loads(folder.read("report.json"))["loops"][0]["blocked_by"]
+    assert (blocker["source"]["text"], blocker["sink"]["text"], blocker["distance"]) == ("x[i]", used, distance)
+    assert "what 'x[i]' wrote" in text
+
+
 @needs_x86
 def test_an_instruction_set_is_named_only_if_it_helps(folder: Folder) -> None:
     folder.write(

@@ -2,10 +2,13 @@
 
 from polyvec.commands.report import Arrow, Conflict, Graph, Reference, readable_position
 from polyvec.ir.access import accesses
+from polyvec.ir.affine import is_affine, is_fixed, polynomial, slope
 from polyvec.ir.expr import Expr, uses
 from polyvec.ir.loop import Carried, Loop, Store
+from polyvec.ir.nest import Nest, references
 from polyvec.ir.source import Site
 from polyvec.polyhedral.dependences import Dependence, dependences
+from polyvec.polyhedral.legality import Dependent
 from polyvec.transform.renaming import Edge, End, Renamed
 from polyvec.transform.schedule import Link, site_of
 
@@ -33,14 +36,30 @@ def conflict_of(link: Link, renamed: Renamed | None) -> Conflict:
     return Conflict(source, reader, link.distance)
 
 
+def conflict_in_nest(refusal: Dependent, nest: Nest) -> Conflict:
+    """The distance counts iterations of the outermost loop."""
+    # The refusal's own subscripts are those of a group of lanes.
+    subscripts = {_reference(ref.site, ref.writes): ref.address.args for ref in references([nest.root])}
+    source, sink = (_reference(ref.site, ref.writes) for ref in refusal.conflict)
+    both = zip(subscripts.get(source, ()), subscripts.get(sink, ()), strict=False)
+    pairs = [(polynomial(x), polynomial(y)) for x, y in both]
+    counter = nest.root.counter
+    for x, y in pairs:
+        gap, step = (x - y).number, slope(x, counter).number
+        if gap and step and all(atom is counter or is_fixed(atom) for atom in x.atoms):
+            return Conflict(source, sink, gap // step)
+    same_elements = all(is_affine(x) and counter not in x.atoms for pair in pairs for x in pair)  # As in a time loop.
+    return Conflict(source, sink, 1 if pairs and same_elements else None)
+
+
 def graph_of(renamed: Renamed) -> Graph | None:
     loop = renamed.loop
-    references = accesses(loop) if loop else []
-    if not loop or max(len(references), len(renamed.edges)) > MAX_DRAWN:
+    every_access = accesses(loop) if loop else []
+    if not loop or max(len(every_access), len(renamed.edges)) > MAX_DRAWN:
         return None
     known = {(d.source.site, d.sink.site): d for d in _known(loop)}
     writers: list[Store | Carried] = [*loop.stores, *loop.carried]
-    statements = {access.site.statement: _reference(access.site, False) for access in references}
+    statements = {access.site.statement: _reference(access.site, False) for access in every_access}
     statements |= {leaving.site.statement: _reference(leaving.site, False) for leaving in loop.exits}
     statements |= {writer.site.statement: _reference(writer.site, True) for writer in writers}
 

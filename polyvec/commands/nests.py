@@ -2,17 +2,28 @@
 
 from collections.abc import Callable, Iterable
 
+from polyvec.commands.graphs import conflict_in_nest
 from polyvec.commands.options import Options
 from polyvec.commands.report import LoopReport
 from polyvec.frontend.loops import Readable
+from polyvec.ir.nest import Nest
 from polyvec.ir.nest_dump import tree_lines
 from polyvec.ir.source import Refusal
 from polyvec.plan.choice import Settings
 from polyvec.plan.nests.choice import Alone, NestPlan, NestPlanner
 from polyvec.plan.plans import Lowered
+from polyvec.polyhedral.legality import Dependent
 from polyvec.transform.nests.analysis import analysed
 
 WITH_THREADS = 1.5  # How much dearer on one thread a plan may be, if it has threads.
+
+Dump = Callable[[str, Iterable[str]], None]
+
+
+def nest_of(readable: Readable, dump: Dump | None = None) -> Nest:
+    if readable.pragma:
+        raise Refusal(f"#pragma {readable.pragma} keeps the nest as it is")
+    return analysed(readable.region, readable.set_anew, lambda name, x: dump and dump(name, tree_lines(x.body)))
 
 
 def plan_nest(
@@ -21,13 +32,11 @@ def plan_nest(
     options: Options,
     settings: Settings,
     alone: Alone,
-    dump: Callable[[str, Iterable[str]], None] | None,
+    dump: Dump | None,
 ) -> tuple[NestPlan, Lowered]:
-    """Fills in the report's candidates."""
+    """Fills in the report's candidates, and the dependence that leaves it without any."""
     try:
-        if readable.pragma:
-            raise Refusal(f"#pragma {readable.pragma} keeps the nest as it is")
-        nest = analysed(readable.region, readable.set_anew, lambda name, x: dump and dump(name, tree_lines(x.body)))
+        nest = nest_of(readable, dump)
         planner = NestPlanner(nest, settings, alone)
         *plans, original = planner.plans()
         report.candidates, report.chosen = [(plan.name, plan.cost) for plan in (*plans, original)], len(plans)
@@ -46,6 +55,8 @@ def plan_nest(
             if pays or threads:
                 report.chosen = plans.index(plan)
                 return plan, lowered
+        if isinstance(refusal, Dependent):
+            report.conflict = conflict_in_nest(refusal, nest)
         raise refusal
     except Refusal as cause:
         raise Refusal(f"it contains another loop, and {cause.reason}", cause.position) from cause

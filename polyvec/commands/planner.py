@@ -23,6 +23,8 @@ from polyvec.plan.plans import REQUIRED_RATIO, Lowered, Piece, Plan
 from polyvec.plan.profile import Recorder
 from polyvec.transform.nests.reading import has_inner_loop
 
+_Ranked = tuple[Loop, list[Plan], list[Piece]]
+
 
 @dataclass(frozen=True)
 class Planned:
@@ -50,8 +52,8 @@ class Planner:
         branches = "masked" if options.instrument else options.branches
         target: Target = "vector" if options.target == "cuda" else options.target  # What runs where the GPU does not.
         settings = Settings(self.machine, target, branches, force, self.recorder, record)
-        self._single: dict[int, tuple[Readable, tuple[Loop, list[Plan], list[Piece]] | Refusal]] = {}
-        self._in_nests: set[int] = set()  # The loops inside a nest that has a plan, by identity.
+        self._single: dict[Readable, _Ranked | Refusal] = {}
+        self._in_nests: set[Readable | Refusal] = set()  # The loops inside a nest that has a plan.
         self.pipeline = Pipeline(settings, options.renaming, _print_dump if options.dump else None)
 
     def plan(self, readable: Readable, report: LoopReport) -> Planned:
@@ -60,7 +62,13 @@ class Planner:
             raise Refusal(self.unsupported.reason)
         if self.options.dump:
             print(f"=== {report.position}: loop in {report.function}", file=sys.stderr)
-        if id(readable) in self._in_nests and has_inner_loop(readable.region):
+        planned = self._plan(readable, report)
+        for stage in planned.lowered.stages * self.options.dump:
+            _print_dump("lowering", block_lines(stage))
+        return planned
+
+    def _plan(self, readable: Readable, report: LoopReport) -> Planned:
+        if readable in self._in_nests and has_inner_loop(readable.region):
             with suppress(Refusal):
                 return self._plan_loop(readable, report)
             raise Refusal("it is part of the rewritten loop around it")
@@ -73,12 +81,13 @@ class Planner:
         if single and not self._leaves_inner_loop(single):
             return single
         try:
-            own = replace(report, renamings=[], conditions=[])
+            own = replace(report, renamings=[], conditions=[], conflict=None)
             planned = self._plan_nest(readable, own)
         except Refusal:
             if single:
                 return single
             report.candidates, report.chosen = own.candidates, own.chosen
+            report.conflict = own.conflict
             raise
         vars(report).update(vars(own))
         return planned
@@ -87,7 +96,7 @@ class Planner:
     def _leaves_inner_loop(planned: Planned) -> bool:
         assert isinstance(planned.plan, Plan)
         exits = (leaving for candidate, _ in planned.plan.pieces for leaving in candidate.schedule.loop.exits)
-        return any(leaving.reason == "it contains another loop" for leaving in exits)
+        return any(leaving.at_loop for leaving in exits)
 
     def _may_plan_nest(self, readable: Readable) -> bool:
         """Options that ask for a way to handle the conditions of single loops keep those loops in charge."""
@@ -97,9 +106,7 @@ class Planner:
     def _plan_nest(self, readable: Readable, report: LoopReport) -> Planned:
         alone = partial(self._cost_alone, readable)
         plan, lowered = plan_nest(readable, report, self.options, self.pipeline.settings, alone, self.pipeline.dump)
-        for stage in lowered.stages * self.options.dump:
-            _print_dump("lowering", block_lines(stage))
-        self._in_nests.update(id(found.content) for found in readable.inner)
+        self._in_nests.update(found.content for found in readable.inner)
         # What the guard turns away is mostly too short for any plan. A call in place is not, nor what a GPU can take.
         return Planned(readable, lowered, plan, not plan.suits_calls_in_place and self.options.target != "cuda")
 
@@ -111,15 +118,15 @@ class Planner:
                 return plans[0].cost if plans[0].pieces else plans[0].cost * REQUIRED_RATIO or None
         return None
 
-    def _plans(self, readable: Readable) -> tuple[Loop, list[Plan], list[Piece]]:
+    def _plans(self, readable: Readable) -> _Ranked:
         """Kept, since the nests around a loop ask for them before its own turn."""
-        if id(readable) not in self._single:
+        if readable not in self._single:
             try:
                 loop = self.pipeline.counted(readable.region)
-                self._single[id(readable)] = readable, (loop, *self.pipeline.plans(loop))
+                self._single[readable] = (loop, *self.pipeline.plans(loop))
             except Refusal as refusal:
-                self._single[id(readable)] = readable, refusal
-        found = self._single[id(readable)][1]
+                self._single[readable] = refusal
+        found = self._single[readable]
         if isinstance(found, Refusal):
             raise found
         return found
@@ -128,15 +135,12 @@ class Planner:
         try:
             loop, plans, pieces = self._plans(readable)
         finally:
-            self._single.pop(id(readable), None)
+            self._single.pop(readable, None)
         plan = self._picked(plans)
         describe(report, loop, plan, plans, pieces)
         if not plan.pieces:
             raise self._why_not(plans, pieces)
-        lowered = plan.lowered()
-        for stage in lowered.stages * self.options.dump:
-            _print_dump("lowering", block_lines(stage))
-        return Planned(readable, lowered, plan)
+        return Planned(readable, plan.lowered(), plan)
 
     def _picked(self, plans: list[Plan]) -> Plan:
         if self.options.candidate is not None:

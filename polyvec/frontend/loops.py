@@ -38,7 +38,7 @@ _FILE_FLAGS = ("-fsingle-precision-constant", "-frounding-math", "-fsignaling-na
 _TESTS_EXCEPTIONS = re.compile(r"\bfe(?:testexcept|enableexcept|getexceptflag)\b")
 
 
-@dataclass
+@dataclass(eq=False)
 class Readable:
     """A loop that could be replaced."""
 
@@ -172,7 +172,7 @@ class _Function:
             try:
                 content: Readable | Refusal | None = self._read_body(function, scope, ban)
             except Exception as error:  # A bug must cost only this function.
-                content = error if isinstance(error, Refusal) else Refusal.internal(error)
+                content = Refusal.of(error)
             yield from [FoundLoop(self.name, self._position(self.body), content)] if content else []
 
     def _read_body(self, function: c_ast.FuncDef, scope: Scope, ban: str) -> Readable | None:

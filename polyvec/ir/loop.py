@@ -70,6 +70,7 @@ class Exit:
     site: Site
     kind: ExitKind
     reason: str = ""
+    at_loop: bool = False  # Whether it stands for an inner loop that was not written out.
 
 
 @dataclass(frozen=True, eq=False)

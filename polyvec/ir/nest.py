@@ -92,6 +92,11 @@ class Level:
         return [item for item in self.body if isinstance(item, Level)]
 
     @property
+    def height(self) -> int:
+        """1 for an innermost loop."""
+        return 1 + max((level.height for level in self.inner), default=0)
+
+    @property
     def is_counted(self) -> bool:
         return self.goes_on is TRUE and bool(self.upper)
 

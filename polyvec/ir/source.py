@@ -45,6 +45,11 @@ class Refusal(Exception):
         self.position = position
 
     @staticmethod
+    def of(error: Exception) -> "Refusal":
+        """Any other exception is a bug."""
+        return error if isinstance(error, Refusal) else Refusal.internal(error)
+
+    @staticmethod
     def internal(error: Exception) -> "Refusal":
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{Path(frame.filename).name}:{frame.lineno}"

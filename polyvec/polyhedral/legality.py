@@ -4,9 +4,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 
 from polyvec.ir.nest import Level, Reference, Stack, references
+from polyvec.ir.source import Refusal
 from polyvec.polyhedral.instances import Instances
 
 Conflict = tuple[Reference, Reference]  # The first must stay before the second.
+
+
+class Dependent(Refusal):
+    """A refusal that is due to one conflict."""
+
+    def __init__(self, conflict: Conflict) -> None:
+        source, sink = self.conflict = conflict
+        super().__init__(f"{sink.site.text} depends on {source.site.text}", sink.site.position)
 
 
 def _pairs(every: Sequence[Reference]) -> Iterator[tuple[int, int]]:
@@ -46,7 +55,3 @@ def against_interchange(instances: Instances, level: Level, stack: Stack) -> Con
 
 def any_meet(instances: Instances, these: Iterable[Reference], those: Sequence[Reference], directions: str) -> bool:
     return any(instances.may_meet(x, y, directions) for x in these for y in those)
-
-
-def describe(conflict: Conflict) -> str:
-    return f"{conflict[1].site.text} depends on {conflict[0].site.text}"

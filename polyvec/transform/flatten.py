@@ -177,7 +177,7 @@ class Execution:
         del self.stores[stores:], self.exits[exits:]
         self.jumps = waiting
         self.loads.clear()
-        self._leave(entry, loop.site, "it contains another loop", "opaque")
+        self.exits.append(Exit(entry.guard, self._stamp(loop.site), "opaque", "it contains another loop", at_loop=True))
         return None
 
     def _value(self, node: Expr, path: Path) -> Expr:

@@ -77,10 +77,6 @@ def _cheapest(options: list[Option]) -> Option:
     return min(options, key=lambda option: option.cost / STEP_RATIO ** len(option.notes) ** 0.5)
 
 
-def _height(level: Level) -> int:
-    return 1 + max(map(_height, level.inner), default=0)
-
-
 class NestPlanner:
     def __init__(self, nest: Nest, settings: Settings, alone: Alone) -> None:
         self.nest, self.alone = nest, alone
@@ -128,7 +124,7 @@ class NestPlanner:
 
     def _options(self, level: Level, stack: Stack) -> list[Option]:
         options = list(self._orders(level, stack))
-        if not level.inner or _height(level) > DEEPEST_SEARCH:
+        if not level.inner or level.height > DEEPEST_SEARCH:
             return options
         if joined := self._fused(level, stack):
             options.append(self._in_order(joined, stack).noting(f"the loops in {level.name} fused"))
@@ -139,7 +135,7 @@ class NestPlanner:
             if option := self._apart(split, stack, whole.cost * HOPELESS):
                 options.append(option.noting(f"{level.name} distributed"))
         arrays = Counter(array for part in smallest for array in {x.array for x in references(part.inner)})
-        shares = max(arrays.values(), default=0) > 1 and _height(level) == 2
+        shares = max(arrays.values(), default=0) > 1 and level.height == 2
         if shares and _cheapest(options) is not whole and len(smallest) > 1 and is_movable(level):
             strips = in_strips(level, STRIP)
             inside = (*stack, strips)
@@ -170,10 +166,10 @@ class NestPlanner:
 
     def _orders(self, level: Level, stack: Stack) -> Iterator[Option]:
         yield self._in_order(level, stack)
-        if _height(level) > DEEPEST_SEARCH:
+        if level.height > DEEPEST_SEARCH:
             return
         yield from self._grouped(level, stack)
-        for depth in range(1, _height(level)):
+        for depth in range(1, level.height):
             other = brought_out(self.instances, level, stack, depth)
             if other:
                 # The loop that suits the lanes goes outermost, or makes way so as to end up innermost.
@@ -193,7 +189,7 @@ class NestPlanner:
         if not level.is_counted:
             return
         variants, promising = [level], self.promises(level, stack)
-        if not promising and _height(level) > 2:
+        if not promising and level.height > 2:
             return
         if len(level.body) == 1 and level.inner:
             swapped = brought_out(self.instances, level.inner[0], (*stack, level), 1)
@@ -206,7 +202,7 @@ class NestPlanner:
                 found += Vectorizer(self.costing, core, stack).options() if promising else []
             except Refusal as refusal:
                 self.refusal = self.refusal or (refusal if level is self.nest.root else None)
-            if _height(core) == 2 and variant is level and self._may_gain_from_jam(core, bool(found)):
+            if core.height == 2 and variant is level and self._may_gain_from_jam(core, bool(found)):
                 found += self._jams(core, stack, bool(found))
             notes = [f"{variant.inner[0].name} moved outside {level.inner[0].name}"] if variant is not level else []
             for option in found:

@@ -46,9 +46,10 @@ def _windows(nest: Nest) -> dict[Expr, int]:
 
 
 class Sizes:
-    def __init__(self, nest: Nest) -> None:
+    def __init__(self, nest: Nest, usual: float = 0) -> None:
+        """`usual` stands for a size of which nothing is known."""
         declared, self._outer = _declared_lengths(nest), nest.region.outer_counters
-        self._usual = float(max(declared.values(), default=USUAL_SIZE))
+        self._usual = usual or float(max(declared.values(), default=USUAL_SIZE))
         self._declared = _windows(nest) | declared
         self._likely = substitution(nest.region.initial)
         start = polynomial(self._likely(nest.root.start))

@@ -16,7 +16,7 @@ from polyvec.ir.polynomial import Polynomial
 from polyvec.ir.source import Refusal
 from polyvec.plan.nests.options import Costing, Option
 from polyvec.plan.nests.promise import scattered
-from polyvec.polyhedral.legality import carried_by, describe
+from polyvec.polyhedral.legality import Dependent, carried_by
 from polyvec.transform.nests.grouping import in_groups, in_lockstep, passed_on
 from polyvec.transform.nests.interchange import brought_out
 from polyvec.transform.nests.jamming import jammed
@@ -91,7 +91,7 @@ class Vectorizer:
         group = in_lockstep(instances, outer, aligned(point), self.stack, "item")
         inside = (*self.stack, outer)
         if self.costing.portable and (conflict := next(carried_by(instances, group.front, inside), None)):
-            raise Refusal(describe(conflict), conflict[1].site.position)
+            raise Dependent(conflict)
         if self.costing.portable and any(x.writes and _interleaves(x, group.front) for x in references([group.front])):
             raise Refusal("in an omp simd loop GCC could fuse the products of neighbouring elements")
         front, *back = passed_on(group.front, group.back) if group.back else [group.front]

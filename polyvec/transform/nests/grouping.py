@@ -24,7 +24,7 @@ from polyvec.ir.nest import (
 from polyvec.ir.nest_rewriting import rewritten, rewritten_level, substitution, with_level
 from polyvec.ir.source import Refusal
 from polyvec.polyhedral.instances import Instances
-from polyvec.polyhedral.legality import against_lockstep, any_meet, describe
+from polyvec.polyhedral.legality import Dependent, against_lockstep, any_meet
 from polyvec.transform.nests.masking import common_part, width_of
 
 
@@ -69,21 +69,22 @@ def in_groups(level: Level, width: int, partial: bool = False) -> tuple[Level, L
 
 def in_lockstep(instances: Instances, outer: Level, point: Level, stack: Stack, together: str) -> Group:
     """As much as is legal, up to the end of some inner loop; `together` is as for `against_lockstep`."""
-    inside, reasons = (*stack, outer), []
+    inside, refusals = (*stack, outer), []
     for whole, cut in _cuts(point):
         front, rest = replace(whole, body=whole.body[:cut], carried=()), whole.body[cut:]
         used = set(leaves(inputs(front.body)))
         if carry := next((carry for carry in whole.carried if carry.variable in used), None):
-            reasons.append(f"{carry.variable.data.name} depends on its own earlier value")
+            reason = f"{carry.variable.data.name} depends on its own earlier value"
+            refusals.append(Refusal(reason, point.site.position))
         elif conflict := against_lockstep(instances, front, inside, together):
-            reasons.append(describe(conflict))
+            refusals.append(Dependent(conflict))
         elif not rest and not whole.carried:
             return Group(outer, front, None)
         else:
             early, late = (references(body, (*inside, whole)) for body in (front.body, rest))
             if not any_meet(instances, late, early, "=" * len(inside) + "<"):
                 return Group(outer, front, replace(whole, body=rest))
-    raise Refusal(reasons[0] if reasons else "each iteration needs the one before", point.site.position)
+    raise refusals[0] if refusals else Refusal("each iteration needs the one before", point.site.position)
 
 
 def _cuts(point: Level) -> Iterator[tuple[Level, int]]:

@@ -31,7 +31,6 @@ from polyvec.plan.cuda.nests.grids import ordered, plain_grid, volume
 from polyvec.plan.cuda.nests.mapping import (
     Band,
     HostLoop,
-    LargeSizes,
     Mapper,
     Part,
     bands,
@@ -46,6 +45,7 @@ from polyvec.plan.cuda.phases import check_operations, is_inexact
 from polyvec.plan.cuda.program import Launcher, as_word, from_word, get, perform, put
 from polyvec.plan.nests.frame import CodeInPlace
 from polyvec.plan.nests.guard import Guard
+from polyvec.plan.nests.sizes import Sizes
 from polyvec.polyhedral.legality import any_meet
 from polyvec.transform.counting import is_division
 
@@ -65,7 +65,7 @@ def offloaded_nest(nest: Nest, cycles: float, force: bool) -> Offload:
     if not any(band.loops for band in bands(parts)):
         raise Refusal("none of its loops is independent")
     cpu_ns, gpu_ns = mul(iterations(nest.body, ()), const(round(cycles / CYCLES_PER_NS, 4), F64)), nanoseconds(parts)
-    huge = LargeSizes(nest, HUGE)
+    huge = Sizes(nest, HUGE)
     if not force and estimated(gpu_ns, huge) >= estimated(cpu_ns, huge):
         raise Refusal("it has too little independent work between one launch and the next")
     guard, launcher = Guard(nest), Launcher()

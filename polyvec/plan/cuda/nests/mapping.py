@@ -19,7 +19,7 @@ from polyvec.transform.nests.distribution import distributed, fully_distributed
 from polyvec.transform.nests.interchange import brought_out
 from polyvec.transform.nests.registers import in_registers, without_repeats
 
-LARGE = 4000
+LARGE = 4000  # Only large nests go to the GPU, so that is what sizes are taken to be if nothing else is known.
 DIMENSIONS = 3
 
 
@@ -111,14 +111,6 @@ def nanoseconds(parts: Sequence[Part]) -> Expr:
     return _total(times)
 
 
-class LargeSizes(Sizes):
-    """Only large nests go to the GPU, so that is what sizes are taken to be if nothing else is known."""
-
-    def __init__(self, nest: Nest, usual: float) -> None:
-        super().__init__(nest)
-        self._usual = usual
-
-
 def estimated(amount: Expr, sizes: Sizes) -> float:
     """The value of one of this module's expressions, with parameters at their likely values."""
     values: dict[Expr, float] = {}
@@ -131,10 +123,6 @@ def estimated(amount: Expr, sizes: Sizes) -> float:
     return values[amount]
 
 
-def _height(level: Level) -> int:
-    return 1 + max(map(_height, level.inner), default=0)
-
-
 def _known_on_the_host(condition: Expr) -> bool:
     """The launcher does no floating arithmetic, which its compiler might fuse."""
     moving = (node for node in walk([condition]) if not is_fixed(node))
@@ -143,7 +131,7 @@ def _known_on_the_host(condition: Expr) -> bool:
 
 class Mapper:
     def __init__(self, nest: Nest) -> None:
-        self.instances, self.sizes = Instances(nest.facts), LargeSizes(nest, LARGE)
+        self.instances, self.sizes = Instances(nest.facts), Sizes(nest, LARGE)
         self.region = nest.region
 
     def _cheapest(self, options: Sequence[tuple[Part, ...]]) -> tuple[Part, ...]:
@@ -179,7 +167,7 @@ class Mapper:
 
     def _independent(self, level: Level, stack: Stack, least_depth: int = 0) -> Level | None:
         """The nest with an independent loop on the outside."""
-        for depth in range(least_depth, _height(level)):
+        for depth in range(least_depth, level.height):
             other = brought_out(self.instances, level, stack, depth)
             if other and not other.carried and self._has_no_dependence(other, stack):
                 return other
