@@ -1,5 +1,6 @@
 """Keeps stored values in registers: loads take them from there, and stores that nothing reads are removed."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from polyvec.ir.access import Access, Apart, accesses
@@ -70,6 +71,13 @@ def _undisturbed(span: Dependence, found: Dependences) -> list[Apart]:
     return apart
 
 
+def _undisturbed_at_first(flow: Dependence, found: Dependences) -> Iterator[Apart]:
+    """The same for what the first iterations load, which lies outside all that the source stores."""
+    for _, other, window in _undisturbed(flow, found):
+        assert window
+        yield Apart(flow.sink, other, range(window.start - flow.distance, window.stop - flow.distance))
+
+
 def _replaced(loop: Loop, values: dict[Access, Expr], apart: list[Apart]) -> Loop:
     """Replaces loads by values, which may contain other replaced loads."""
     if not values:
@@ -135,7 +143,7 @@ def _forward_across_iterations(loop: Loop, found: Dependences) -> Loop:
             addresses = (at_iteration(load.address, const(k, U64)) for k in range(flow.distance))
             initial = tuple(Expr("fetch", load.type, (address,), load.site) for address in addresses)
             carried.append(Carried(variable, bitcast(_stored(flow.source).value, load.type), initial, flow.source.site))
-            apart += _undisturbed(flow, found)
+            apart += [*_undisturbed(flow, found), *_undisturbed_at_first(flow, found)]
     return _replaced(replace(loop, carried=(*loop.carried, *carried)), values, apart) if values else loop
 
 
