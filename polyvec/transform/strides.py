@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from polyvec.ir.access import accesses
-from polyvec.ir.build import compare, const
+from polyvec.ir.build import Rewriter, compare, const, value_of
 from polyvec.ir.expr import Expr, Search, walk
 from polyvec.ir.loop import Assumption, Loop
 from polyvec.ir.polynomial import Expander
+from polyvec.transform.counting import is_division
 
 
 def guess_strides(loop: Loop) -> Loop:
@@ -36,4 +37,12 @@ def _assuming(loop: Loop, guesses: dict[Expr, Expr]) -> Loop:
     if not guesses:
         return loop
     tests = (Assumption(compare("eq", name, value)) for name, value in guesses.items())
-    return replace(loop.rewritten(guesses), assumptions=(*loop.assumptions, *tests))
+    # Bounds and limits are computed ahead of the tests, so a wrong guess must not make them fault.
+    guessed = Rewriter(guesses)
+    risky = (
+        node
+        for node in walk(loop.roots())
+        if node.op == "fetch" or (is_division(node) and value_of(guessed(node.args[1])) in (None, 0, -1))
+    )
+    kept = {node: node for node in risky if not loop.varying()(node)}
+    return replace(loop.rewritten(kept | guesses), assumptions=(*loop.assumptions, *tests))
