@@ -120,6 +120,8 @@ class Places:
         name = symbol.name
         if not self.is_visible(symbol):
             raise Refusal(f"it uses the variable '{name}', which cannot be named from outside the loop's body")
+        if "weakref" in symbol.attributes or {"weak", "extern"} <= symbol.attributes:
+            raise Refusal(f"it uses the weak variable '{name}', which may not exist")
         type = replace(symbol.type, witness=name)
         escapes = symbol.storage == "static" or name in self.home.syntax.address_taken
         if type.is_scalar and not escapes:
@@ -128,7 +130,7 @@ class Places:
             layout = type.layout
             if layout and type.kind == "array":
                 self.size_of(type)
-            aliased = bool(symbol.attributes & {"alias", "weak", "weakref"})
+            aliased = bool(symbol.attributes & {"alias", "weak"})
             named = Object(
                 name, 0, layout[0] if layout else None, is_constant(type), escapes or has_array(type), aliased
             )
