@@ -20,6 +20,7 @@ from polyvec.commands.pages import FileView, file_view, write_page
 from polyvec.commands.report import LoopReport, counted
 from polyvec.commands.verify import NO_CUDA, place_json
 from polyvec.drivers.compilers import Compiler, find_compilers
+from polyvec.ir.source import Refusal
 
 if TYPE_CHECKING:
     from polyvec.drivers.measuring import Measured, Sizes, Timing
@@ -156,7 +157,7 @@ def _compilers(parser: argparse.ArgumentParser, text: str | None) -> list[Compil
 
 
 def _work(request: Request, job: Job) -> tuple[FileView, list[Timed]]:
-    from polyvec.commands.proving import reason_for, subjects  # Keeps isl and networkx out of --help and wrong calls.
+    from polyvec.commands.proving import subjects  # Keeps isl and networkx out of --help and wrong calls.
     from polyvec.commands.rewrite import rewrite_file
     from polyvec.drivers.measuring import Measured, Turns, measure
 
@@ -173,7 +174,7 @@ def _work(request: Request, job: Job) -> tuple[FileView, list[Timed]]:
                 else:
                     measured = measure(shop, loop, exact, rivals, request.sizes, turns)
             except Exception as error:  # A bug must cost only this loop.
-                measured = Measured(notes=[f"not timed: {reason_for(error)}"])
+                measured = Measured(notes=[f"not timed: {Refusal.of(error).reason}"])
             timed.append(Timed(report, measured))
     return file_view(result), timed
 

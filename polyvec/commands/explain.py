@@ -13,6 +13,7 @@ from polyvec.commands.jobs import Job, run_jobs
 from polyvec.commands.pages import FileView, file_view, write_page
 from polyvec.commands.patches import patch
 from polyvec.commands.report import FileReport, conclude
+from polyvec.ir.source import cause_of
 
 _STYLES = {
     r"(?m)^\S.*?:\d+(:\d+)?:(?= (remark|note|hint):)": "bold",
@@ -61,9 +62,15 @@ def _explain(given: Namespace, job: Job) -> _Explained:
     result, explainer = rewrite_file(job.path, job.options), Explainer(given.plan)
     if not given.diff or given.html or given.report:
         add_hints(result, job.options)
+    lines = []
+    for loop in result.loops:
+        try:
+            lines += list(explainer.lines(loop))
+        except Exception as error:  # A bug must cost only this loop.
+            result.warnings.append(f"{loop.position}: {cause_of(error)}")
     return _Explained(
         FileReport(str(job.path), result.loops, result.warnings),
-        "".join(f"{line}\n" for loop in result.loops for line in explainer.lines(loop)),
+        "".join(f"{line}\n" for line in lines),
         file_view(result) if given.html else None,
         result.program.source.text.encode("latin-1"),
         result.output,

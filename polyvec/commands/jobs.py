@@ -10,7 +10,7 @@ from signal import SIG_DFL, SIGINT, signal
 from typing import TypeVar
 
 from polyvec.commands.options import Options
-from polyvec.ir.errors import InputError
+from polyvec.commands.signals import unwinding_on_signals
 
 T = TypeVar("T")
 
@@ -35,13 +35,13 @@ def run_jobs(work: Callable[[Job], T], jobs: Sequence[Job], workers: int = 0) ->
     if len(jobs) == 1:
         return {jobs[0]: _in_directory(work, jobs[0])}
     # `polyvec cc` loads this module for its options, and must start quickly.
-    from concurrent.futures import ProcessPoolExecutor, as_completed
-    from multiprocessing import get_context
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, as_completed
+    from multiprocessing import active_children, get_context
 
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from polyvec.ir.source import Refusal
+    from polyvec.ir.source import cause_of
 
     results, console = {}, Console(stderr=True)
     progress = Progress(
@@ -53,7 +53,7 @@ def run_jobs(work: Callable[[Job], T], jobs: Sequence[Job], workers: int = 0) ->
         disable=not console.is_terminal,
     )
     count = min(workers or os.cpu_count() or 1, len(jobs))
-    # Ctrl-C ends a worker at once and in silence.
+    # Ctrl-C ends an idle worker at once and in silence.
     pool = ProcessPoolExecutor(count, get_context("spawn"), signal, (SIGINT, SIG_DFL))
     try:
         futures = {pool.submit(_in_directory, work, job): job for job in jobs}
@@ -62,13 +62,18 @@ def run_jobs(work: Callable[[Job], T], jobs: Sequence[Job], workers: int = 0) ->
                 try:
                     results[futures[future]] = future.result()
                 except Exception as error:  # One file must not cost the others.
-                    cause = error if isinstance(error, InputError | OSError) else Refusal.internal(error).reason
+                    killed = isinstance(error, BrokenExecutor)
+                    cause = "a worker was killed, perhaps for lack of memory" if killed else cause_of(error)
                     print(f"polyvec: error: {futures[future].path}: {cause}", file=sys.stderr)
+    except KeyboardInterrupt:
+        for worker in active_children():  # The signal may have come to this process alone.
+            worker.terminate()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
     return {job: results[job] for job in jobs if job in results}
 
 
 def _in_directory(work: Callable[[Job], T], job: Job) -> T:
-    with chdir(job.directory):
+    with unwinding_on_signals(), chdir(job.directory):
         return work(job)

@@ -8,9 +8,10 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from importlib import import_module
 
-from polyvec.ir.errors import InputError
+from polyvec.commands.signals import unwinding_on_signals
 
 # By name: the module under polyvec.commands, and a line for --help.
 COMMANDS = {
@@ -25,16 +26,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(100_000)  # Planning makes millions of small objects, and few cycles.
     words = list(sys.argv[1:] if arguments is None else arguments)
     module = COMMANDS[words.pop(0)][0] if words and words[0] in COMMANDS else "rewriting"
-    try:
-        status: int = import_module(f"polyvec.commands.{module}").main(words)
-        sys.stdout.flush()
-    except InputError as error:
-        print(f"polyvec: error: {error}", file=sys.stderr)
-        return 1
-    except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would flush it again at exit.
-        print(f"polyvec: error: {error.filename or 'standard output'}: {error.strerror}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        return 130
+    # `polyvec cc` leaves signals to the compiler that it runs.
+    with nullcontext() if module == "cc.command" else unwinding_on_signals():
+        try:
+            status: int = import_module(f"polyvec.commands.{module}").main(words)
+            sys.stdout.flush()
+        except KeyboardInterrupt:
+            return 130
+        except Exception as error:
+            from polyvec.ir.source import cause_of
+
+            try:
+                sys.stdout.flush()
+            except OSError:
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python would try again at exit.
+            print(f"polyvec: error: {cause_of(error)}", file=sys.stderr)
+            return 1
     return status

@@ -16,6 +16,7 @@ from polyvec.emit.splice import Framing
 from polyvec.frontend.checks import Probe, expansions
 from polyvec.frontend.loops import FoundLoop, Program, Readable
 from polyvec.frontend.neighbours import follows, stands_in_block
+from polyvec.ir.budget import budgeted
 from polyvec.ir.build import convert
 from polyvec.ir.expr import Expr
 from polyvec.ir.source import INTERNAL_ERROR, Refusal
@@ -41,10 +42,6 @@ _NOTHING = Lowered([], {}, "", False, False, False)
 def _readable(found: FoundLoop) -> Readable:
     assert isinstance(found.content, Readable)
     return found.content
-
-
-def _reason(error: Exception) -> str:
-    return (error if isinstance(error, Refusal) else Refusal.internal(error)).reason
 
 
 class Offloader:
@@ -90,10 +87,11 @@ class Offloader:
         """The outermost loops that can run on the GPU."""
         if found in self._usable:
             try:
-                self._offloads[found] = self._whole(found)
+                with budgeted():
+                    self._offloads[found] = self._whole(found)
                 return
             except Exception as error:  # A bug must cost only this loop.
-                self._why_not[found] = _reason(error)
+                self._why_not[found] = Refusal.of(error).reason
         if found not in self.chosen or not self.chosen[found].covers_inner_loops:
             for inner in self._inside(found):
                 self._plan(inner)
@@ -188,8 +186,11 @@ class Offloader:
             if loop.pragma:  # At a barrier, other threads expect to see what this one has stored.
                 raise Refusal(f"it has #pragma {loop.pragma}")
             stage = opening(loop.region, self._tree(found).inner, link, self.planner.pipeline.counted)
-        except Exception as error:
-            self._why_not[found] += f"; arrays go back after each loop in it, since {_reason(error)}"
+        except Refusal as refusal:
+            self._why_not[found] += f"; arrays go back after each loop in it, since {refusal.reason}"
+            return False
+        except Exception as error:  # A bug must cost only this loop.
+            self._why_not[found] = Refusal.of(error).reason
             return False
         del self._why_not[found]
         self._session(found, found, Sharing.ALONE, 0)

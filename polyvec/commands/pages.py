@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from polyvec.commands.excerpts import readable, source_lines
 from polyvec.commands.files import write_atomically
-from polyvec.commands.report import FileReport, LoopReport, counted, readable_position
-from polyvec.ir.source import Position
+from polyvec.commands.report import FileReport, Graph, LoopReport, counted, readable_position
+from polyvec.ir.source import Position, cause_of
 
 if TYPE_CHECKING:
     from polyvec.commands.rewrite import Result
@@ -96,6 +96,12 @@ def write_page(path: Path, template: str, files: Sequence[FileView], **context: 
         text = textwrap.dedent("\n".join(lines).expandtabs()) + "\n"
         return list(map(Markup, highlight(text, CLexer(stripnl=False), HtmlFormatter(nowrap=True)).split("\n")[:-1]))
 
+    def picture(graph: Graph) -> str:
+        try:
+            return Markup(drawn(graph))
+        except Exception as error:  # A bug must cost only this picture.
+            return cause_of(error)
+
     environment = Environment(
         loader=PackageLoader("polyvec.commands"),
         autoescape=True,
@@ -103,6 +109,6 @@ def write_page(path: Path, template: str, files: Sequence[FileView], **context: 
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"highlighted": highlighted, "drawn": lambda graph: Markup(drawn(graph)), "counted": counted}
+    environment.filters |= {"highlighted": highlighted, "drawn": picture, "counted": counted}
     environment.globals["names_of"] = names_of
     write_atomically(path, environment.get_template(template).render(files=files, **context).encode(errors="replace"))

@@ -43,12 +43,8 @@ def subjects(result: Result, options: Options) -> Iterator[Subjects]:
         try:
             loops.append((report, Wrapper(number, result.program, found)))
         except Exception as error:  # A bug must cost only this loop.
-            loops.append((report, reason_for(error)))
+            loops.append((report, Refusal.of(error).reason))
     wrappers = [wrapper for _, wrapper in loops if isinstance(wrapper, Wrapper)]
     with tempfile.TemporaryDirectory(prefix="polyvec") as folder:
         shop = Workshop(result.program, result.edits, wrappers, Path(folder))
         yield Subjects(shop, loops, (shop.compiler.simd_flag,) * (options.target == "openmp"))
-
-
-def reason_for(error: Exception) -> str:
-    return (error if isinstance(error, Refusal) else Refusal.internal(error)).reason

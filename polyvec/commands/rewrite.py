@@ -5,18 +5,16 @@ from collections.abc import Container
 from dataclasses import dataclass
 from pathlib import Path
 
+from polyvec.commands.assembly import assemble
 from polyvec.commands.options import Options
 from polyvec.commands.planner import Planned, Planner
-from polyvec.commands.profiles import line_openings
 from polyvec.commands.report import LoopReport, readable_position
-from polyvec.emit.counters import counter_lines
-from polyvec.emit.prelude import Prelude
-from polyvec.emit.splice import Edit, Framing, Rewrite, spliced, splicing
-from polyvec.frontend.checks import Probe, expansions
+from polyvec.emit.splice import Edit, spliced
 from polyvec.frontend.compiler import Compiler
 from polyvec.frontend.expansion import expanded
 from polyvec.frontend.loops import FoundLoop, Program
 from polyvec.frontend.text import SourceText
+from polyvec.ir.budget import budgeted
 from polyvec.ir.source import Refusal
 
 RECURSION_LIMIT = 10_000
@@ -57,36 +55,14 @@ def rewrite_source(source: SourceText, options: Options, only: Container[tuple[s
                 raise Refusal("it is part of the rewritten loop around it")
             if isinstance(found.content, Refusal):
                 raise found.content
-            chosen[found] = planner.plan(found.content, report)
+            with budgeted():
+                planned = planner.plan(found.content, report)
+            chosen[found] = planned
             covered.update([found] * chosen[found].covers_inner_loops)
         except Exception as error:  # A bug must cost only this loop.
-            refusal = error if isinstance(error, Refusal) else Refusal.internal(error)
+            refusal = Refusal.of(error)
             report.reason, report.reason_at = refusal.reason, refusal.position and readable_position(refusal.position)
-    gpu = None
-    if options.target == "cuda":
-        from polyvec.commands.offload import Offloader  # Other targets need not load it.
-
-        gpu = Offloader(program, planner, reports, chosen)
-        chosen = {found: chosen[found] for found in reports if found in chosen}
-    loops = [planned.loop for planned in chosen.values()]
-    probes = [Probe(loop.extent.start, loop.extent.line, loop.macros) for loop in loops]
-    probed = expansions(program.compiler, program.source, probes)
-    rewrites = []
-    for found, planned in list(chosen.items()):
-        loop, lowered = planned.loop, planned.lowered
-        if loop.extent.start in probed:
-            rewrites.append(
-                Rewrite(loop, lowered, probed[loop.extent.start], gpu.framings[found] if gpu else Framing())
-            )
-            reports[found].rewritten, reports[found].plan = True, lowered.description
-        else:
-            del chosen[found]
-            reports[found].reason = "its macros cannot be expanded outside it, so a later build could not check them"
-    prelude = Prelude(program.unit.prefix, planner.machine, options.target == "openmp")
-    if planner.recorder and planner.recorder.slots:
-        prelude.counters = counter_lines(program.unit.prefix, line_openings(program.source, planner.recorder))
-    edits = splicing(program, rewrites, prelude, gpu.declarations if gpu else ())
-    kernels = gpu.kernels if gpu else b""
-    return Result(
-        spliced(program.source, edits), list(reports.values()), planner.warnings, program, chosen, edits, kernels
-    )
+    made = assemble(program, planner, reports, chosen)
+    output = spliced(program.source, made.edits)
+    loops = list(made.reports.values())
+    return Result(output, loops, planner.warnings, program, made.rewritten, made.edits, made.kernels)

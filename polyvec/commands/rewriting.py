@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from polyvec.commands.arguments import command_parser, parse, protect_inputs
-from polyvec.commands.files import write_atomically
+from polyvec.commands.files import write_together
 from polyvec.commands.jobs import Job, run_jobs
 from polyvec.commands.main import COMMANDS
 from polyvec.commands.report import FileReport, conclude
@@ -50,15 +50,17 @@ def main(words: Sequence[str]) -> int:
         parser.error("--target cuda needs -o OUT.c, and writes OUT.cu beside it")
     outputs = _tree(jobs, given.output) if as_tree else {jobs[0]: given.output}
     results = run_jobs(_rewrite, jobs, given.jobs)
+    files = {}
     for job, written in results.items():
         if path := outputs[job]:
             if as_tree:
                 path.parent.mkdir(parents=True, exist_ok=True)
             if given.target == "cuda":
-                write_atomically(path.with_suffix(".cu"), written.kernels)
-            write_atomically(path, written.output)
+                files[path.with_suffix(".cu")] = written.kernels
+            files[path] = written.output
         else:
             sys.stdout.buffer.write(written.output)
+    write_together(files)
     conclude([written.report for written in results.values()], given.report)
     return int(len(results) < len(jobs))
 

@@ -17,6 +17,7 @@ from polyvec.commands.files import write_atomically
 from polyvec.commands.jobs import Job, run_jobs
 from polyvec.commands.options import Options
 from polyvec.commands.report import LoopReport, counted
+from polyvec.ir.source import Refusal
 
 if TYPE_CHECKING:
     from polyvec.commands.rewrite import Result
@@ -89,7 +90,7 @@ def _work(cases: int, seed: int, job: Job) -> list[Checked]:
 
 
 def verify(result: "Result", options: Options, cases: int = CASES, seed: int = 0) -> list[Checked]:
-    from polyvec.commands.proving import reason_for, subjects
+    from polyvec.commands.proving import subjects
     from polyvec.drivers.checking import Verdict, check
     from polyvec.drivers.wrapper import Wrapper
 
@@ -101,7 +102,7 @@ def verify(result: "Result", options: Options, cases: int = CASES, seed: int = 0
             try:
                 return Verdict(reason=loop) if isinstance(loop, str) else check(found.shop, loop, versions, cases, seed)
             except Exception as error:  # A bug must cost only this loop.
-                return Verdict(reason=reason_for(error))
+                return Verdict(reason=Refusal.of(error).reason)
 
         pool = ThreadPoolExecutor(os.cpu_count())
         try:

@@ -9,7 +9,7 @@ from polyvec.drivers.process import call
 from polyvec.frontend.library import ENDS_PROGRAM, is_library_function
 from polyvec.frontend.loops import Program
 from polyvec.frontend.scope import Symbol
-from polyvec.frontend.text import quoted
+from polyvec.frontend.tokens import quoted
 
 GAP = 256  # MARGIN in native/driver.h.
 UNKNOWN_ARRAY, UNKNOWN_OBJECT = 1 << 22, 1 << 16  # Bytes.

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from polyvec.drivers.wrapper import FRAME, Wrapper
 from polyvec.emit.splice import Edit, spliced
-from polyvec.frontend.text import WORD, SourceText, quoted, raw_tokens
+from polyvec.frontend.text import SourceText
+from polyvec.frontend.tokens import WORD, quoted, raw_tokens
 from polyvec.frontend.unit import Chunk, Unit
 from polyvec.ir.source import Refusal
 
@@ -47,10 +48,11 @@ def isolated(preprocessed: str, wrappers: Sequence[Wrapper]) -> str:
         at = markers.get(wrapper.marker)
         if at is None:
             raise Refusal("this build leaves the loop out")
-        text = _block(unit, at)
+        function = next(chunk for chunk in functions if chunk.start < at < chunk.end)
+        text = _block(unit, at, function.end)
         for outermost in wrapper.around.bodies[:1]:
             text = text.replace(f"__pv_body_{outermost}_", f"{FRAME}.outer++")
-        added[next(chunk for chunk in functions if chunk.start < at < chunk.end)] += wrapper.function(text)
+        added[function] += wrapper.function(text)
     reached = _reached(unit, functions, "".join(added.values()))
     pieces, done = [re.sub(r"(?s)/\*.*?\*/", "", (NATIVE / "frame.h").read_text())], 0
     for chunk in functions:
@@ -68,13 +70,13 @@ def _line_marker(unit: Unit, offset: int) -> str:
     return f"\n# {place.line} {quoted(place.file)}\n"
 
 
-def _block(unit: Unit, start: int) -> str:
+def _block(unit: Unit, start: int, limit: int) -> str:
     depth = 0
-    for token in raw_tokens(unit.text, start):
+    for token in raw_tokens(unit.text[start:limit]):
         depth += (token.text == "{") - (token.text == "}")
         if token.text == "}" and not depth:
             break
-    return _line_marker(unit, start) + unit.text[start : token.end]
+    return _line_marker(unit, start) + unit.text[start : start + token.end]
 
 
 def _reached(unit: Unit, functions: Sequence[Chunk], text: str) -> set[Chunk]:

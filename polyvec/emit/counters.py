@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from polyvec.frontend.text import quoted
+from polyvec.frontend.tokens import quoted
 
 DEFAULT_PROFILE = "polyvec.profile"
 

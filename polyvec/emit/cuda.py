@@ -10,7 +10,7 @@ from typing import NamedTuple
 from polyvec.emit.expressions import POSTFIX, UNARY, ExpressionPrinter, Text
 from polyvec.emit.prelude import Prelude
 from polyvec.emit.printer import Printer
-from polyvec.frontend.text import quoted
+from polyvec.frontend.tokens import quoted
 from polyvec.ir.expr import Expr
 from polyvec.ir.stmt import Block, For
 from polyvec.ir.types import C_NAMES, C_SIZES, Type

@@ -105,7 +105,8 @@ class Prelude:
         if self.uses_header:
             guards = () if file_has_allocator or self.machine.name == "neon" else _ALLOCATOR_GUARDS
             lines += [*(f"#define {guard}" for guard in guards), f"#include <{self.machine.header}>"]
-            lines += [f"#undef {guard}" for guard in guards]
+            # The test is for -Wunused-macros.
+            lines += [line for guard in guards for line in (f"#ifdef {guard}", f"#undef {guard}", "#endif")]
         if self.portable:  # Clang places this warning at the function's name, outside the loop's own pragmas.
             lines += ["#ifdef __clang__", '#pragma clang diagnostic ignored "-Wpass-failed"', "#endif"]
         lines += self._typedefs() + self._definitions() + [_SANITIZERS] * self.tests_sanitizers

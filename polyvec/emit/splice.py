@@ -9,7 +9,8 @@ from polyvec.emit.prelude import Prelude
 from polyvec.emit.printer import Printer
 from polyvec.frontend.checks import Check, Expanded, hiding
 from polyvec.frontend.loops import Program, Readable
-from polyvec.frontend.text import WORD, SourceText, quoted
+from polyvec.frontend.text import SourceText
+from polyvec.frontend.tokens import WORD, quoted
 from polyvec.ir.build import const
 from polyvec.ir.stmt import Assign
 from polyvec.ir.types import U64
@@ -19,6 +20,7 @@ from polyvec.plan.plans import Lowered
 
 Edit = tuple[int, int, str]  # A range of bytes and what stands there instead.
 LINE_WIDTH = 110
+MAX_COLUMN = 4096  # Up to which a loop keeps its column. GCC counts no further.
 
 
 @dataclass(frozen=True)
@@ -124,7 +126,12 @@ class _LoopWriter:
         text, extent, name = self.source.text, self.extent, self.printer.name
         initializer = text[slice(*extent.initializer)]
         comment = self.plan.description.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
-        opening = "{ " + f"{initializer.lstrip(' ')}; " * bool(initializer.strip()) + f"/* polyvec: {comment} */"
+        breaks = "\n" * (
+            self.source.line_of(extent.initializer[0]) - self.source.line_of(extent.start)
+        )  # For __LINE__.
+        opening = (
+            "{ " + f"{breaks}{initializer.lstrip(' ')}; " * bool(initializer.strip()) + f"/* polyvec: {comment} */"
+        )
         lines, closing = self._turn(), " }"
         if extent.returns:
             done, *result = map(name, self.loop.region.outcome)
@@ -141,7 +148,7 @@ class _LoopWriter:
         indented = [line if line.startswith("#") else self.margin + self.indent + line for line in lines]
         if self.source.unexpanded:  # In a debugger or a profiler, all of the code then belongs to the loop's line.
             indented = [text for line in indented for text in [f"#line {extent.line}"] * (line[:1] != "#") + [line]]
-        column = re.sub(r"[^\t]", " ", text[self.source.line_start(extent.start) : extent.start])
+        column = re.sub(r"[^\t]", " ", text[self.source.line_start(extent.start) : extent.start][:MAX_COLUMN])
         indented += [self.margin + self.indent + self.framing.between] * bool(self.framing.between)
         opening = self.framing.before + opening
         yield extent.start, extent.start, "\n".join([opening, *indented, f"#line {extent.line}", column])

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from polyvec.frontend.compiler import Compiler
-from polyvec.frontend.text import WORD, RawToken, SourceText
+from polyvec.frontend.text import SourceText
+from polyvec.frontend.tokens import WORD, RawToken
 from polyvec.frontend.unit import Unit
 from polyvec.ir.source import InputError, Refusal
 

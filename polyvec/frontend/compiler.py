@@ -1,17 +1,16 @@
 """Runs the user's compiler to check and to preprocess a file, and reads the meaning of their flags."""
 
-import subprocess
 import tempfile
-from collections.abc import Container, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from polyvec.frontend.flags import reading_flags
+from polyvec.frontend.processes import Rejected, started
 from polyvec.frontend.text import SourceText
 from polyvec.frontend.wrappers import write_wrappers
 from polyvec.ir.loop import Semantics
-from polyvec.ir.source import InputError
 
 
 @dataclass(frozen=True)
@@ -22,38 +21,45 @@ class Compiler:
     def reading_flags(self) -> Iterator[str]:
         return reading_flags(self.flags)
 
-    def run(self, before: Sequence[str], after: Sequence[str]) -> str:
-        command = [self.command, *before, *self.reading_flags(), "-w", "-x", "c", *after]
-        try:
-            done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
-        except OSError as error:
-            raise InputError(f"cannot run the compiler '{self.command}': {error.strerror}") from error
-        if done.returncode:
-            raise InputError(f"{self.command} rejects the input:\n{done.stderr.decode(errors='replace').rstrip()}")
-        return done.stdout.decode("latin-1")
+    def _command(self, before: Sequence[str], after: Sequence[str]) -> list[str]:
+        return [self.command, *before, *self.reading_flags(), "-w", "-x", "c", *after]
 
-    def _run_on(self, text: str, path: Path, *action: str) -> str:
+    def run(self, before: Sequence[str], after: Sequence[str]) -> str:
+        with started(self._command(before, after)) as output:
+            return output()
+
+    @contextmanager
+    def _started_on(self, text: str, path: Path, *action: str) -> Iterator[Callable[[], str]]:
         with tempfile.TemporaryDirectory(prefix="polyvec") as folder:
             copy = Path(folder, "polyvec-input.c")
-            copy.write_bytes(text.encode("latin-1"))
-            return self.run(["-iquote", str(path.parent)], [*action, str(copy)])
+            try:
+                copy.write_bytes(text.encode("latin-1"))
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, copy) from error  # A full disk's error names no file.
+            with started(self._command(["-iquote", str(path.parent)], [*action, str(copy)])) as output:
+                yield output
 
-    def preprocess(self, text: str, path: Path) -> str:
+    def preprocess(self, text: str, path: Path, *flags: str) -> str:
         """The output, with macro definitions, for `text` standing in for the file at `path`."""
-        return self._run_on(text, path, "-E", "-dD")
+        with self._started_on(text, path, *flags, "-E", "-dD") as output:
+            return output()
 
     def with_intrinsics_named(self, text: str, path: Path) -> str:
         output = self.preprocess(text, path)
         with tempfile.TemporaryDirectory(prefix="polyvec") as folder:
             wrapped = write_wrappers(output, Path(folder))
-            return self._run_on(text, path, "-isystem", folder, "-E", "-dD") if wrapped else output
+            return self.preprocess(text, path, "-isystem", folder) if wrapped else output
 
     def check_and_preprocess(self, source: SourceText) -> str:
         """The output for the marked text; but if the source is not valid C, the compiler's message is the error."""
-        with ThreadPoolExecutor(1) as pool:
-            preprocessed = pool.submit(self.with_intrinsics_named, source.marked(), source.path)
-            self._run_on(source.with_insertions([]), source.path, "-fsyntax-only")
-            return preprocessed.result()
+        with self._started_on(source.with_insertions([]), source.path, "-fsyntax-only") as check:
+            try:
+                preprocessed = self.with_intrinsics_named(source.marked(), source.path)
+            except Rejected:
+                check()  # Its message quotes the text without the marks.
+                raise
+            check()
+        return preprocessed
 
     def switch(self, on: Container[str], off: Container[str], default: bool = False) -> bool:
         """The setting that the last relevant flag gives."""

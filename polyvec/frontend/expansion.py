@@ -13,7 +13,8 @@ from pathlib import Path
 from polyvec.frontend.checks import invocation_end
 from polyvec.frontend.compiler import Compiler
 from polyvec.frontend.flags import REPEATABLE
-from polyvec.frontend.text import LOOP_KEYWORDS, RawToken, SourceText, quoted
+from polyvec.frontend.text import LOOP_KEYWORDS, SourceText
+from polyvec.frontend.tokens import RawToken, quoted
 from polyvec.frontend.unit import Unit
 from polyvec.frontend.usage import WORK, functions_with_work, without_system_headers
 from polyvec.ir.source import InputError, Refusal
@@ -98,7 +99,7 @@ def _inlined(source: SourceText, inclusion: _Inclusion) -> str:
             text = f"#line 1 {quoted(inner.file)}\n{body}\n\n#line {line + 1} {quoted(inclusion.file)}"
             edits.append((token.start, token.end, text))
         elif (token.directive in _INCLUDES and not inner) or _is_for_headers(token):
-            edits.append((token.start, token.end, _line_breaks(token.text)))
+            edits.append((token.start, token.end, _line_breaks(source.text[token.start : token.end])))
     return source.edited(edits)
 
 

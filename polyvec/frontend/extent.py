@@ -3,12 +3,14 @@
 import itertools
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pycparser.c_lexer import Token
 
 from polyvec.frontend.syntax import Syntax, closing
-from polyvec.frontend.text import RawToken, SourceText
+from polyvec.frontend.text import SourceText
+from polyvec.frontend.tokens import RawToken
 from polyvec.frontend.unit import Unit
 from polyvec.ir.source import Refusal
 
@@ -55,6 +57,14 @@ def matching(tokens: list[RawToken], at: int, step: int) -> int:
     raise Refusal("its header is split by a directive")
 
 
+def ends_do_loop(source: SourceText, keyword: int) -> bool:
+    """Going by the text alone, so also for a `while` loop with an empty body."""
+    tokens, at = source.tokens, source.token_at(keyword)
+    with suppress(Refusal, IndexError):
+        return tokens[at].text == "while" and tokens[matching(tokens, at + 1, 1) + 1].text == ";"
+    return False
+
+
 def preceding_pragmas(source: SourceText, unit: Unit, syntax: Syntax, keyword: int) -> list[str]:
     """The pragmas in front of a loop, also those that only another build would see."""
     found = list(syntax.pragmas.get(keyword, ()))
@@ -82,11 +92,11 @@ def pragma_within(source: SourceText, syntax: Syntax, extent: Extent, tokens: ra
 
 def extent_of(source: SourceText, syntax: Syntax, keyword: int, last: int) -> Extent:
     start, end = syntax.loop_offsets.get(keyword), syntax.end_offsets.get(last)
-    if start is None or end is None or end <= start or source.text[end - 1] != syntax.tokens[last].value:
+    if start is None or end is None or end <= start:
         raise Refusal("the loop comes from a macro, or stands in a macro's argument")
     tokens = source.between(start, end)
     kind = syntax.tokens[keyword].value
-    if tokens[0].text != kind:
+    if tokens[0].text != kind or tokens[-1].text != syntax.tokens[last].value:
         raise Refusal("the loop comes from a macro, or stands in a macro's argument")
     _require_balanced(tokens)
     opening = matching(tokens, len(tokens) - 2, -1) if kind == "do" else 1

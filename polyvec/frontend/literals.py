@@ -6,6 +6,8 @@ from fractions import Fraction
 from polyvec.frontend.ctype import DOUBLE, FLOAT, INT, CType, arithmetic
 from polyvec.ir.source import Refusal
 
+MAX_DIGITS = 2000
+
 _ESCAPES = {"a": 7, "b": 8, "t": 9, "n": 10, "v": 11, "f": 12, "r": 13, "e": 27, "\\": 92, "'": 39, '"': 34, "?": 63}
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|\d+)([ul]*)")
 _FLOATING = re.compile(r"(?:0x([0-9a-f]*)\.?([0-9a-f]*)p([+-]?\d{1,4})|([\d.]+(?:e[+-]?\d{1,4})?))(f?)")
@@ -23,7 +25,7 @@ def literal(text: str, char_is_signed: bool) -> tuple[float, CType]:
             else int(found[2] or found[3], 8 if found[2] else 16)
         )
         return arithmetic("char", char_is_signed).scalar.wrap(code), INT
-    digits = text.replace("'", "").lower() if text[0] in ".0123456789" else ""
+    digits = text.replace("'", "").lower() if text[0] in ".0123456789" and len(text) <= MAX_DIGITS else ""
     if found := _INTEGER.fullmatch(digits):
         return _integer(found[1], found[2])
     if found := _FLOATING.fullmatch(digits):
@@ -35,7 +37,7 @@ def literal(text: str, char_is_signed: bool) -> tuple[float, CType]:
         )
         if exact < (2**128 - 2**103 if suffix else 2**1024 - 2**970):
             return (_single(exact), FLOAT) if suffix else (float(exact), DOUBLE)
-    raise Refusal(f"it uses the constant {text}")
+    raise Refusal(f"it uses the constant {text[:40]}{'...' * (len(text) > 40)}")
 
 
 def _integer(digits: str, suffix: str) -> tuple[int, CType]:

@@ -1,6 +1,5 @@
 """Finds the loops of a file, and gives each its region or the reason why it has none."""
 
-import itertools
 import os
 import re
 from collections import Counter
@@ -16,15 +15,25 @@ from pycparser.c_lexer import Token
 from polyvec.frontend.bodies import body_region
 from polyvec.frontend.checks import Check, MacroUses, invocations
 from polyvec.frontend.compiler import Compiler
-from polyvec.frontend.extent import Extent, body_extent, extent_of, pragma_within, preceding_pragmas, statement_end
+from polyvec.frontend.extent import (
+    Extent,
+    body_extent,
+    ends_do_loop,
+    extent_of,
+    pragma_within,
+    preceding_pragmas,
+    statement_end,
+)
 from polyvec.frontend.liveness import is_set_before_each_use
 from polyvec.frontend.scope import FileScope, Scope, Symbol
 from polyvec.frontend.sharing import stored_by_threads
 from polyvec.frontend.statements import LOOPS, Statements, evaluator
-from polyvec.frontend.syntax import Syntax, closing, descendants, token_of
-from polyvec.frontend.text import LOOP_KEYWORDS, WORD, RawToken, SourceText
+from polyvec.frontend.syntax import Syntax, descendants, reading_refusal, require_modest, token_of
+from polyvec.frontend.text import LOOP_KEYWORDS, LOOP_MARK, SourceText
+from polyvec.frontend.tokens import WORD, RawToken
 from polyvec.frontend.unit import Chunk, Unit
 from polyvec.frontend.usage import used_functions
+from polyvec.ir.budget import budgeted
 from polyvec.ir.build import convert
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Region
@@ -32,6 +41,8 @@ from polyvec.ir.source import Position, Refusal
 from polyvec.ir.stmt import Assign, Leave, While, statements
 
 _KEYWORD = re.compile(rf"\b(?:{'|'.join(LOOP_KEYWORDS)})\b")
+_MARK = re.compile(rf"{LOOP_MARK}(\d+)")
+_FUNCTION_NAME = re.compile(r"(?<![\w$])(?!__attribute)([\w$]+)\s*\((?!\s*\*)")
 _VECTORS = re.compile(r"\b(?:_mm|__m\d)")
 _FILE_PRAGMAS = re.compile(r"FENV_ACCESS +ON|FENV_ROUND|GCC +(?:target|optimize)|clang +attribute|float_control")
 _FILE_FLAGS = ("-fsingle-precision-constant", "-frounding-math", "-fsignaling-nans", "-ftrapv", "-fpack-struct")
@@ -85,8 +96,21 @@ class Program:
         for chunk in self._own_functions:
             vectors = bodies and self.unit.has_intrinsics and _VECTORS.search(self.unit.text, chunk.start, chunk.end)
             if vectors or _KEYWORD.search(self.unit.text, chunk.body or 0, chunk.end):
-                yield from _Function(self, self.scope.syntax(chunk)).loops(bool(vectors))
+                try:
+                    found = list(_Function(self, self.scope.syntax(chunk)).loops(bool(vectors)))
+                except Exception as error:  # A bug must cost only this function.
+                    found = list(self._unreadable(chunk, reading_refusal(error)))
+                yield from found
                 self.scope.forget(chunk)
+
+    def _unreadable(self, chunk: Chunk, refusal: Refusal) -> Iterator[FoundLoop]:
+        """Without the parser."""
+        name = next(iter(_FUNCTION_NAME.findall(self.unit.text, chunk.start, chunk.body or chunk.end)), "")
+        for mark in _MARK.finditer(self.unit.text, chunk.start, chunk.end):
+            offset, place = int(mark[1]), self.unit.place(mark.start())
+            if not ends_do_loop(self.source, offset):
+                column = offset - self.source.line_start(offset) + 1
+                yield FoundLoop(name, Position(place.file, place.line, column), refusal)
 
     @cached_property
     def _own_functions(self) -> list[Chunk]:
@@ -103,6 +127,8 @@ class Program:
             return f"{flag} changes C in a way that polyvec does not model"
         if any(_TESTS_EXCEPTIONS.search(self.unit.text, c.body or 0, c.end) for c in self._own_functions):
             return "the file tests floating-point exception flags, which vector code can raise differently"
+        if self.source.has_trigraphs:
+            return "the file uses trigraphs"
         own = self.source.path.resolve()
         if any(
             Path(_decoded(name)).name == own.name and Path(_decoded(name)).resolve() == own
@@ -130,14 +156,14 @@ class Program:
             path = Path(_decoded(file))
             self._headers[file] = SourceText.read(path) if path.is_file() else None
         source = self._headers[file]
-        return None if source is None or source.renumberings else source
+        return None if source is None or source.renumberings or source.has_trigraphs else source
 
     def text_of(self, syntax: Syntax, first: int, last: int) -> tuple[SourceText, int, int]:
         """The lines that hold a range of tokens, as a range of bytes."""
         start, end = syntax.position(first), syntax.position(last)
         source = self.source_of(start.file)
         if source is None or start.file != end.file or end.line > len(source.line_starts):
-            raise Refusal("it depends on text that #line directives hide", start)
+            raise Refusal("it depends on text that #line directives or trigraphs hide", start)
         after = source.line_starts[end.line] if end.line < len(source.line_starts) else len(source.text)
         return source, source.line_starts[start.line - 1], after
 
@@ -151,13 +177,9 @@ class _Function:
         self.program, self.syntax, self.source = program, syntax, program.source
 
     def loops(self, or_body: bool) -> Iterator[FoundLoop]:
-        try:
-            function = self.syntax.tree[-1]
-            scope = Scope(self.program.scope, self.syntax, None).child()
-            scope.declare_parameters(function)
-        except Refusal as refusal:
-            yield from self._unreadable(refusal)
-            return
+        function = self.syntax.tree[-1]
+        scope = Scope(self.program.scope, self.syntax, None).child()
+        scope.declare_parameters(function)
         self.name = function.decl.name
         self.body = token_of(function.body)
         special = self.syntax.attributes_near(token_of(function.decl)) & {"target", "optimize", "naked"}
@@ -170,9 +192,10 @@ class _Function:
             yield found
         if or_body and not found:
             try:
-                content: Readable | Refusal | None = self._read_body(function, scope, ban)
+                with budgeted():
+                    content: Readable | Refusal | None = self._read_body(function, scope, ban)
             except Exception as error:  # A bug must cost only this function.
-                content = Refusal.of(error)
+                content = reading_refusal(error)
             yield from [FoundLoop(self.name, self._position(self.body), content)] if content else []
 
     def _read_body(self, function: c_ast.FuncDef, scope: Scope, ban: str) -> Readable | None:
@@ -193,13 +216,6 @@ class _Function:
         self._depend_on_definitions(macros, {symbol.name for symbol in lowering.externals})
         return Readable(region, extent, list(lowering.checks), macros, self.syntax.chunk.boundary, True)
 
-    def _unreadable(self, refusal: Refusal) -> Iterator[FoundLoop]:
-        tokens = self.syntax.tokens
-        name = next((a.value for a, b in itertools.pairwise(tokens) if (a.type, b.type) == ("ID", "LPAREN")), "")
-        for at in self.syntax.loop_offsets:
-            if tokens[at].type != "WHILE" or tokens[closing(tokens, at + 1) + 1].type != "SEMI":
-                yield FoundLoop(name, self._position(at), refusal)
-
     @cached_property
     def _raw_span(self) -> tuple[int, int]:
         """Up to where another build could end the function."""
@@ -211,8 +227,23 @@ class _Function:
         """The function's conditional groups, which another build may see differently."""
         if self.source.unexpanded:  # That text serves one build only.
             return ""
-        groups = self.source.groups_from(*self._raw_span)
-        return " ".join(self.source.text[group[0].end : group[-1].start] for group in groups)
+        texts, end = [], 0
+        for group in self.source.groups_from(*self._raw_span):
+            if group[0].start >= end:
+                end = group[-1].start
+                texts.append(self.source.text[group[0].end : end])
+        return " ".join(texts)
+
+    @cached_property
+    def _may_gain_threads(self) -> bool:
+        """Whether -fopenmp could bring in a pragma that this build does not see, in the text or from a macro."""
+        unit, uses = self.program.unit, MacroUses()
+        if "_OPENMP" in unit.macros or self.source.unexpanded:
+            return False
+        uses.words = unit.expansion_words(word for words in self._macro_uses for word in words)
+        self._depend_on_definitions(uses, set(), also_empty=True)
+        hidden = re.search(r"\bomp\b.*\bparallel\b", self._conditional_text)
+        return bool(hidden) or any("_OPENMP" in test for test in uses.tests)
 
     def _hidden_words(self, pattern: str) -> set[str]:
         return set(re.findall(pattern, self._conditional_text))
@@ -250,11 +281,10 @@ class _Function:
                 ban = f"it is under #pragma {binding}"
             if ban or pragmas:
                 raise Refusal(ban or f"it follows {pragmas[0]}, which must stay directly in front of a loop")
-            content: Readable | Refusal = self._read(loop, scope, around)
-        except Refusal as refusal:
-            content = refusal
+            with budgeted():
+                content: Readable | Refusal = self._read(loop, scope, around)
         except Exception as error:  # A bug must cost only this loop.
-            content = Refusal.internal(error)
+            content = reading_refusal(error)
         found = FoundLoop(self.name, self._position(keyword), content, around.parent)
         stepped = {node.name for node in descendants(getattr(loop, "next", None)) if isinstance(node, c_ast.ID)}
         inner = list(self._visit(loop.stmt, scope, _Surroundings(found, around.counters | stepped, ban)))
@@ -267,8 +297,11 @@ class _Function:
         first = token_of(loop)
         last = statement_end(syntax.tokens, first)
         extent = extent_of(self.source, syntax, first, last)
+        require_modest(loop, last - first + 1)
         self._require_one_entry(loop, first, last)
         macros = MacroUses()
+        if self._may_gain_threads:
+            macros.tests["defined _OPENMP"] = None
         macros.add(unit, self.source, extent.start, extent.end)
         lowering = Statements(scope, self.program.semantics)
         body = lowering.iteration(loop)
@@ -377,7 +410,7 @@ class _Function:
             return list(map(WORD.findall, invocations(self._raw_tokens, self.program.unit)))
         return []
 
-    def _depend_on_definitions(self, macros: MacroUses, variables: set[str]) -> None:
+    def _depend_on_definitions(self, macros: MacroUses, variables: set[str], also_empty: bool = False) -> None:
         """Another build may choose another definition: one that names other things, or takes a variable's address."""
         unit = self.program.unit
         nearby = (word for words in self._macro_uses if variables.intersection(words[1:]) for word in words)
@@ -386,7 +419,7 @@ class _Function:
                 place = unit.place(macro.offset - 1)
                 if (
                     not macro.system
-                    and WORD.search(macro.body or "")
+                    and (also_empty or WORD.search(macro.body or ""))
                     and (source := self.program.source_of(place.file))
                 ):
                     macros.add_enclosing(source, source.line_starts[min(place.line, len(source.line_starts)) - 1] + 1)

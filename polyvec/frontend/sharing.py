@@ -6,7 +6,7 @@ from pycparser import c_ast
 
 from polyvec.frontend.extent import statement_end
 from polyvec.frontend.syntax import Syntax, descendants, token_of
-from polyvec.frontend.text import WORD
+from polyvec.frontend.tokens import WORD
 
 _PARALLEL = re.compile(r"omp\b.*\bparallel\b")
 _PRIVATE = re.compile(r"\b(?:\w*private|reduction|linear) *\((.*?)\)")

@@ -11,7 +11,7 @@ from polyvec.frontend.expressions import NOTHING, EndsLoop, Expressions
 from polyvec.frontend.library import ENDS_PROGRAM, is_library_function, library_call, library_constant
 from polyvec.frontend.places import Place, Value
 from polyvec.frontend.scope import Evaluator, Scope, Symbol
-from polyvec.frontend.syntax import CASE_RANGE, Syntax, descendants
+from polyvec.frontend.syntax import CASE_RANGE, Syntax, descendants, require_modest
 from polyvec.frontend.vectors import is_vector_table, vector_call
 from polyvec.ir.build import TRUE, all_of, compare, const, convert, not_, serial, temporary, value_of
 from polyvec.ir.expr import Expr
@@ -322,6 +322,7 @@ class Statements(Expressions):
             raise Refusal(f"it calls {name}, which is recursive or nested too deeply")
         if symbol.attributes & {"weak", "alias", "ifunc", "optimize", "target"} or function.param_decls:
             raise Refusal(f"it calls {name}, which is old-style, replaceable or compiled with other options")
+        require_modest(function, len(syntax.tokens), f"it calls {name}, which")
         caller = self.scope
         self.scope = Scope(caller.file, syntax, None)
         self.scope.on_type = caller.on_type

@@ -5,14 +5,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 from pycparser import c_ast
 from pycparser.c_lexer import CLexer, Token
 from pycparser.c_parser import CParser, ParseError
 
-from polyvec.frontend.text import END_MARK, LOOP_MARK, quoted
+from polyvec.frontend.text import END_MARK, LOOP_MARK
+from polyvec.frontend.tokens import quoted
 from polyvec.frontend.unit import Chunk, Unit, unescaped
 from polyvec.ir.source import Position, Refusal
+
+MAX_FUNCTION_TOKENS = 500_000  # These two count after macros are expanded.
+MAX_LOOP_TOKENS = 20_000
+MAX_NESTING = 1000
+TOO_DEEP = "its function, or a declaration that it needs, is nested too deeply"
 
 # Stand-ins for constructs that pycparser lacks.
 UNKNOWN, ASSEMBLY, CASE_RANGE, SAME_AS_CONDITION = "__polyvec_gnu", "__polyvec_asm", "__polyvec_range", "__polyvec_same"
@@ -34,6 +41,8 @@ _C23_KEYWORDS = {
 }  # fmt: skip
 _TYPE_TAKING = {"__builtin_types_compatible_p", "__builtin_convertvector", "__builtin_bit_cast"}
 _IGNORED = {"__extension__", "_Nonnull", "_Nullable", "_Null_unspecified"}
+_DATA = re.compile(rf"=(?=\s*\{{)(?>(?:[\s,{{}}+-]++|(?:\d[\w.]*+,? *+){{1,999}}|{END_MARK}\d++|#.*+)+)(?=;)")
+_LEAST_SKIPPED = 100_000  # Characters of an initializer.
 _OPENING, _CLOSING = ("LPAREN", "LBRACKET", "LBRACE"), ("RPAREN", "RBRACKET", "RBRACE")
 
 
@@ -63,6 +72,17 @@ def ends_operand(token: Token) -> bool:
     return token.type in ("ID", "RBRACKET", "PLUSPLUS", "MINUSMINUS") or "_CONST" in token.type
 
 
+def _without_data(text: str) -> str:
+    """A long list of numbers becomes an initializer of unknown length and contents, on the same lines."""
+
+    def skipped(found: re.Match[str]) -> str:
+        if len(found[0]) < _LEAST_SKIPPED:
+            return found[0]
+        return f"= {{[0] = {UNKNOWN}}}" + re.sub(r"(?m)^[^#\n].*", "", found[0])
+
+    return _DATA.sub(skipped, text) if len(text) >= _LEAST_SKIPPED else text
+
+
 class Syntax:
     """The tokens of a chunk and, on demand, its tree. In the tree, a node's line is the index of its token."""
 
@@ -78,7 +98,7 @@ class Syntax:
         self._plain = plain_words(unit.predefined)
         self._damage: Refusal | None = None
         text = unit.text[chunk.start : chunk.body] + "{}" if head_only else unit.text[chunk.start : chunk.end]
-        self._clean(self._lex(re.sub(r"(?m)^#(?:define|undef|ident).*", "", text)))
+        self._clean(self._lex(_without_data(re.sub(r"(?m)^#(?:define|undef|ident).*", "", text))))
 
     def _lex(self, text: str) -> list[Token]:
         def damaged(message: str, line: int, _column: int) -> None:
@@ -86,7 +106,11 @@ class Syntax:
 
         lexer = CLexer(damaged, dialect="c23")
         lexer.input(f"# {self.place.line} {quoted(self.place.file)}\n{text}")
-        return list(iter(lexer.token, None))
+        tokens = list(islice(iter(lexer.token, None), MAX_FUNCTION_TOKENS))
+        if lexer.token():
+            reason = f"its function, or one that it calls, has more than {MAX_FUNCTION_TOKENS:,} tokens"
+            self._damage = Refusal(reason, Position(self.place.file, self.place.line))
+        return tokens
 
     def _clean(self, source: list[Token]) -> None:
         out, at, in_body = self.tokens, 0, False
@@ -237,7 +261,7 @@ class Syntax:
             reason = f"the parser cannot read this function: {found[2] if found else str(error).strip(': ')}"
             return Refusal(reason, self.position(int(found[1]) if found else 0))
         except RecursionError:
-            return Refusal("the function is nested too deeply", self.position(0))
+            return Refusal(TOO_DEEP, self.position(0))
 
     @property
     def tree(self) -> list[c_ast.Node]:
@@ -254,6 +278,22 @@ def descendants(node: c_ast.Node | None, enter: Callable[[c_ast.Node], bool] = l
         yield current
         if enter(current):
             pending += reversed(list(current))
+
+
+def require_modest(node: c_ast.Node, tokens: int, subject: str = "it") -> None:
+    """For a loop or a helper, whose tree is then read by recursion."""
+    if tokens > MAX_LOOP_TOKENS:
+        raise Refusal(f"{subject} has more than {MAX_LOOP_TOKENS:,} tokens, once its macros are expanded")
+    level = [node] if tokens > MAX_NESTING else []
+    for _ in range(MAX_NESTING):
+        if not (level := [child for parent in level for child in parent]):
+            return
+    raise Refusal(f"{subject} has statements or operators that are nested more than {MAX_NESTING:,} deep")
+
+
+def reading_refusal(error: Exception) -> Refusal:
+    """The parser and the lookup of declarations go as deep as the text does."""
+    return Refusal(TOO_DEEP) if isinstance(error, RecursionError) else Refusal.of(error)
 
 
 def token_of(node: c_ast.Node) -> int:

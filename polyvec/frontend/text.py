@@ -3,70 +3,22 @@
 import os
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
-from polyvec.ir.source import InputError
+from polyvec.frontend.tokens import BOM, RawToken, has_trigraphs, quoted, raw_tokens
+from polyvec.ir.errors import InputError
 
-BOM = "\xef\xbb\xbf"
 LOOP_MARK, END_MARK = "__polyvec_loop_", "__polyvec_end_"
 LOOP_KEYWORDS = ("for", "while", "do")
-WORD = re.compile(r"(?<![\w$])[A-Za-z_$][\w$]*")
-
-_SPLICE = r"\\[ \t]*(?:\r\n?|\n)"
-_COMMENT = rf"/(?:{_SPLICE})*(?:\*[\s\S]*?\*(?:{_SPLICE})*/|/(?:{_SPLICE}|[^\r\n])*)"
-_LITERAL = "|".join(rf"{q}(?:{_SPLICE}|\\.|[^{q}\\\r\n])*{q}" for q in "\"'")
-_TOKEN = re.compile(
-    rf"""(?P<comment>{_COMMENT}|{_SPLICE}|\A{BOM})
-       | (?P<directive>(?:\#|%:)(?:{_COMMENT}|{_LITERAL}|{_SPLICE}|[^\r\n])*)
-       | (?P<other>(?:u8|[uUL])?R"(?P<fence>\w*)\([\s\S]*?\)(?P=fence)"|(?:u8|[uUL])?(?:{_LITERAL})
-                  |\.?\d(?:[eEpP][+-]|[\w.]|'\w|{_SPLICE})*)
-       | (?P<word>[A-Za-z_$\x80-\xff](?:[\w$\x80-\xff]|{_SPLICE})*)
-       | (?P<punctuation>\S)""",
-    re.VERBOSE | re.ASCII,
-)
-
-
-class RawToken(NamedTuple):
-    kind: str
-    text: str
-    start: int
-
-    @property
-    def end(self) -> int:
-        return self.start + len(self.text)
-
-    @property
-    def words(self) -> list[str]:
-        """Of a directive: its name, then the identifiers that follow."""
-        return WORD.findall(re.sub(rf"{_COMMENT}|{_LITERAL}", " ", self.text))
-
-    @property
-    def operand(self) -> str:
-        """Of a directive: what follows its name, on one line."""
-        text = re.sub(rf"({_LITERAL})|{_COMMENT}", lambda found: found[1] or " ", re.sub(_SPLICE, "", self.text))
-        return " ".join(text.partition(self.directive)[2].split())
-
-    @property
-    def directive(self) -> str:
-        return next(iter(self.words), "line") if self.kind == "directive" else ""
-
-
-def raw_tokens(text: str, start: int = 0, end: int | None = None) -> Iterator[RawToken]:
-    for found in _TOKEN.finditer(text, start, len(text) if end is None else end):
-        if found.lastgroup != "comment":
-            yield RawToken(found.lastgroup or "", found[0], found.start())
-
-
-def quoted(text: str) -> str:
-    """A C string literal for these bytes."""
-    return '"' + re.sub(r'[^ -~]|["\\?]', lambda c: rf"\{c[0]}" if c[0] in '"\\?' else f"\\{ord(c[0]):03o}", text) + '"'
+MAX_FILE_BYTES = 64 << 20
 
 
 class SourceText:
     def __init__(self, path: Path, text: str, name: str | None = None) -> None:
+        if len(text) > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
         self.path = path
         self.text = text
         self.name = os.fsencode(name or path).decode("latin-1")  # What __FILE__ gives.
@@ -78,14 +30,21 @@ class SourceText:
     @staticmethod
     def read(path: Path, name: str | None = None) -> "SourceText":
         try:
-            return SourceText(path, path.read_bytes().decode("latin-1"), name)
+            with path.open("rb") as file:  # It may be a device that never ends.
+                return SourceText(path, file.read(MAX_FILE_BYTES + 1).decode("latin-1"), name)
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
 
     @cached_property
     def newline(self) -> str:
-        found = re.search(r"\r\n?|\n", self.text)
+        """A lone CR only if there is no other kind, since it would merge with an LF that follows."""
+        found = re.search(r"\r?\n", self.text) or re.search(r"\r", self.text)
         return found[0] if found else "\n"
+
+    @cached_property
+    def has_trigraphs(self) -> bool:
+        """If so, the tokens may not be those that the compiler sees."""
+        return has_trigraphs(self.text)
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -184,7 +143,7 @@ class SourceText:
         marks: list[tuple[int, str]] = []
         depth, depths = 0, []
         at_boundary, directives_end = True, None
-        for token in self.tokens:
+        for token in () if self.has_trigraphs else self.tokens:
             if name := token.directive:
                 if name.startswith("if"):
                     depths.append(depth)

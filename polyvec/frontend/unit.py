@@ -9,13 +9,21 @@ from functools import cached_property
 from itertools import count
 from typing import NamedTuple
 
-from polyvec.frontend.text import END_MARK, WORD
+from polyvec.frontend.text import END_MARK
+from polyvec.frontend.tokens import DIGRAPHS, RAW_STRING, WORD, quoted
+from polyvec.ir.errors import InputError
+
+MAX_PREPROCESSED_BYTES = 256 << 20
 
 _LINE_MARKER = re.compile(r'# *(?:line )?(\d+) "((?:\\.|[^"\\])*)"(.*)')
 _DEFINITION = re.compile(r"#(define|undef) +([\w$]+)(.*)")
-_STRUCTURE = re.compile(r"""[{};]|\#.*|"(?:\\.|[^"\\\n])*"|'(?:(?<=[0-9A-Fa-f]')\w\w+|(?:\\.|[^'\\\n])*')""")
+_OPAQUE = r"""\#.*|"(?:[^"\\\n]++|\\.)*"|'(?:[^'\\\n]++|\\.)*'"""  # A directive or a literal.
+_STRUCTURE = re.compile(rf"[{{}};]|{_OPAQUE}")
+_UNUSUAL = re.compile(
+    rf"(?<![\w$])(?:(?P<kind>u8|[uUL]|){RAW_STRING}|(?P<number>\d[\w.]*+(?:'\w[\w.]*+)+))|<[<%:]|[%:]>|{_OPAQUE}"
+)
 _NOISE = re.compile(rf"^#.*|{END_MARK}\d+", re.MULTILINE)
-_LEADING = re.compile(rf"(?:\s+|#.*|{END_MARK}(\d+))*")
+_LEADING = re.compile(rf"(?:\s++|#.*+|{END_MARK}(\d+))*")
 _TRAILING = re.compile(rf"\s*{END_MARK}(\d+)")
 _RECORD_HEAD = re.compile(r"\b(?:struct|union|enum)\s*__attribute__\s*\(\([^*]*\)\)$")
 _OLD_STYLE_HEAD = re.compile(r"\w\s*\(\s*\w+(?:\s*,\s*\w+)*\s*\)\s*(?!__attribute|__asm)[A-Za-z_]")
@@ -52,9 +60,27 @@ def unescaped(literal: str) -> str:
     return re.sub(r"\\([0-7]{1,3}|.)", lambda c: chr(int(c[1], 8)) if c[1].isdigit() else c[1], literal)
 
 
+def require_small(size: int) -> None:
+    if size > MAX_PREPROCESSED_BYTES:
+        raise InputError(f"once preprocessed, the file is larger than the limit of {MAX_PREPROCESSED_BYTES >> 20} MiB")
+
+
+def _respelled(text: str) -> str:
+    """The same program on the same lines, with no raw strings, digit separators or digraphs."""
+
+    def usual(found: re.Match[str]) -> str:
+        if found["raw"] is not None:
+            return found["kind"] + quoted(found["raw"]) + "\n" * found["raw"].count("\n")
+        return found[0].replace("'", "") if found["number"] else DIGRAPHS.get(found[0], found[0])
+
+    suspect = any(sign in text for sign in ('R"', *DIGRAPHS)) or re.search(r"'(?<=[\da-fA-F]')[\da-fA-F]", text)
+    return _UNUSUAL.sub(usual, text) if suspect else text
+
+
 class Unit:
     def __init__(self, text: str) -> None:
-        self.text = text
+        require_small(len(text))
+        self.text = _respelled(text)
         self.places = [Place(0, 1, "", False, 0)]
         self.macros: dict[str, list[Macro]] = defaultdict(list)
         self.pragmas: list[str] = []

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 
-from polyvec.frontend.text import WORD
+from polyvec.frontend.tokens import WORD
 from polyvec.frontend.unit import Chunk, Unit
 
 WORK = re.compile(r"\bfor\s*\(|\bwhile\s*\((?!\s*0\s*\))|\b_mm(?:256)?_|\b__m(?:128|256)")  # A loop, or intrinsics.

@@ -1,7 +1,9 @@
 """Where things stand in the user's file, and why something was not done."""
 
+import os
 import re
 import traceback
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -46,11 +48,25 @@ class Refusal(Exception):
 
     @staticmethod
     def of(error: Exception) -> "Refusal":
-        """Any other exception is a bug."""
-        return error if isinstance(error, Refusal) else Refusal.internal(error)
+        """What an exception means for the loop that it came from."""
+        if isinstance(error, Refusal):
+            return error
+        return Refusal("polyvec ran out of memory") if isinstance(error, MemoryError) else Refusal.internal(error)
 
     @staticmethod
     def internal(error: Exception) -> "Refusal":
-        frame = traceback.extract_tb(error.__traceback__)[-1]
+        """A bug. Its traceback is appended to the file that $POLYVEC_BUG_LOG names."""
+        if log := os.environ.get("POLYVEC_BUG_LOG"):
+            with suppress(OSError), open(log, "a", errors="replace") as file:
+                file.writelines(traceback.format_exception(error, limit=-40))
+        frame = traceback.extract_tb(error.__traceback__, -1)[0]
         place = f"{Path(frame.filename).name}:{frame.lineno}"
         return Refusal(f"{INTERNAL_ERROR}, please report it: {type(error).__name__}: {error} ({place})")
+
+
+def cause_of(error: Exception) -> str:
+    """For the message about an error that costs a whole file."""
+    if isinstance(error, OSError):
+        unnamed = "standard output" if isinstance(error, BrokenPipeError) else "standard output or a temporary file"
+        return f"{error.filename or unnamed}: {error.strerror}"
+    return str(error) if isinstance(error, InputError) else Refusal.of(error).reason

@@ -9,8 +9,9 @@ from pathlib import Path
 from polyvec.commands.cc.sources import Record
 from polyvec.commands.options import Options
 from polyvec.commands.report import FileReport
+from polyvec.commands.signals import unwinding_on_signals
 from polyvec.frontend.text import SourceText
-from polyvec.ir.source import InputError, Refusal
+from polyvec.ir.source import InputError, cause_of
 
 MAX_SECONDS = 600  # Of CPU time for one file.
 
@@ -30,11 +31,12 @@ def _rewritten(name: str, content: bytes, options: Options) -> Record:
     try:
         from polyvec.commands.rewrite import rewrite_source
 
-        result = rewrite_source(SourceText(Path(name), content.decode("latin-1"), name), options)
+        with unwinding_on_signals():
+            result = rewrite_source(SourceText(Path(name), content.decode("latin-1"), name), options)
     except (InputError, OSError):
         raise
     except Exception as error:  # Its traceback would not reach the other process.
-        raise InputError(Refusal.internal(error).reason) from error
+        raise InputError(cause_of(error)) from error
     return Record(
         text=result.output.decode("latin-1") if any(loop.rewritten for loop in result.loops) else None,
         loops=[loop.as_json() for loop in result.loops],

@@ -1,5 +1,6 @@
 """One call of the compiler that has C files in it."""
 
+import errno
 import json
 import os
 import signal
@@ -124,20 +125,22 @@ class Compilation:
 
     def _log(self, path: str, name: str, loops: object) -> None:
         line = {"directory": os.getcwd(), "file": name, "arguments": [self.call.compiler, *self.call.words]}
+        data = json.dumps({**line, "loops": loops}).encode() + b"\n"
         try:
             with open(path, "ab", buffering=0) as file:  # One write, so that the lines of parallel calls do not mix.
-                file.write(json.dumps({**line, "loops": loops}).encode() + b"\n")
+                written = file.write(data)
+                if written < len(data):  # Half a line would spoil the next one too.
+                    file.truncate(file.tell() - written)
+                    raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         except OSError as error:
             print(f"polyvec: warning: cannot write {path}: {error.strerror}", file=sys.stderr)
 
 
 def _cause(error: Exception) -> str:
     """On one line."""
-    from polyvec.ir.source import Refusal
+    from polyvec.ir.source import cause_of
 
-    if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}"
-    return " ".join((str(error) if isinstance(error, InputError) else Refusal.internal(error).reason).split())[:300]
+    return " ".join(cause_of(error).split())[:300]
 
 
 def _say(data: bytes) -> None:

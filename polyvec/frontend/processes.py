@@ -1,0 +1,68 @@
+"""Runs a compiler that only reads, under limits that input which never ends or which explodes soon meets."""
+
+import os
+import resource
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from polyvec.frontend.unit import MAX_PREPROCESSED_BYTES, require_small
+from polyvec.ir.errors import InputError
+
+MAX_COMPILER_BYTES = 4 << 30
+MAX_COMPILER_SECONDS = 120  # Of CPU time.
+
+_MESSAGE_BYTES = 8000  # That are shown.
+_LIMITS = {
+    resource.RLIMIT_DATA: MAX_COMPILER_BYTES,
+    resource.RLIMIT_CPU: MAX_COMPILER_SECONDS,
+    resource.RLIMIT_FSIZE: 16 << 20,  # For its messages.
+    resource.RLIMIT_CORE: 0,
+}
+
+
+class Rejected(InputError):
+    """The compiler has failed."""
+
+
+def _limit() -> None:
+    for kind, most in _LIMITS.items():
+        soft, hard = resource.getrlimit(kind)
+        resource.setrlimit(kind, (most if soft == resource.RLIM_INFINITY else min(most, soft), hard))
+
+
+@contextmanager
+def started(command: Sequence[str]) -> Iterator[Callable[[], str]]:
+    """Gives a function that waits for the output. Leaving the block stops the compiler and all that it started."""
+
+    def output() -> str:
+        assert process.stdout
+        text = process.stdout.read(MAX_PREPROCESSED_BYTES + 1)
+        require_small(len(text))
+        if process.wait():
+            messages.seek(0)
+            said = messages.read(_MESSAGE_BYTES).decode(errors="replace").rstrip()
+            raise Rejected(f"{command[0]} rejects the input:\n{said or f'its status is {process.returncode}'}")
+        return text.decode("latin-1")
+
+    with tempfile.TemporaryFile() as messages:
+        try:
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=messages,
+                process_group=0,
+                preexec_fn=_limit,
+            )
+        except OSError as error:
+            raise InputError(f"cannot run the compiler '{command[0]}': {error.strerror}") from error
+        with process:
+            try:
+                yield output
+            finally:
+                if process.returncode is None:
+                    with suppress(OSError):
+                        os.killpg(process.pid, signal.SIGKILL)
