@@ -71,6 +71,12 @@ class Exit:
     kind: ExitKind
     reason: str = ""
     at_loop: bool = False  # Whether it stands for an inner loop that was not written out.
+    first_guarded: float = math.inf  # The order of the first access that lost its guard because this test is made.
+
+    @property
+    def skips_from(self) -> float:
+        """The order from which the original may not make an access, if this exit fires."""
+        return min(self.site.order, self.first_guarded)
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,9 +168,19 @@ class Loop:
         return sorted(both, key=lambda item: (item.data if isinstance(item, Expr) else item.site).order)
 
     @property
+    def has_run_once(self) -> bool:
+        """Whether the original has made each unguarded access before generated code starts.
+
+        A loop that may end on data begins in the original. If nothing else diverts those iterations, they are whole.
+        """
+        kinds = {leaving.kind for leaving in self.exits} - {"special"}
+        return kinds == {"end"} and not any(bound.passing for bound in self.bounds)
+
+    @property
     def first_uncertain(self) -> float:
-        """The order after which code may be skipped even in the first iteration."""
-        return min((leaving.site.order for leaving in self.exits if leaving.kind != "special"), default=math.inf)
+        """The order from which an unguarded access may not happen even in the first iteration."""
+        exits = [leaving for leaving in self.exits if leaving.kind != "special"]
+        return min((e.site.order if self.has_run_once else e.skips_from for e in exits), default=math.inf)
 
     def without_unused(self) -> "Loop":
         """Drops the carried values that reach no store, exit or result."""

@@ -75,7 +75,7 @@ def read_ahead(schedule: Schedule) -> tuple[list[Limit], set[Expr]]:
             access = access_of(task)
             if bound := within_object(access):
                 limits.append(bound)
-            elif access.regular and access.guard is TRUE and access.site.order < ahead[0].site.order:
+            elif access.regular and access.guard is TRUE and access.site.order < ahead[0].skips_from:
                 start = add(convert(access.origin, U64), _number(access.offset))
                 limits.append(within(access, binary("and", start, _number(-PAGE)), PAGE)._replace(passing=True))
                 paged.add(access.origin)
@@ -223,7 +223,7 @@ def staged(
 
     unassigned = dict(pointers)
     too_short = list(_unless(compare("ge", COUNT, _number(least)), Assign(WAIT, COUNT)))
-    # Many searches end at once, so the original goes first.
+    # Many searches end at once, so the original goes first. `Loop.has_run_once` relies on it.
     searches = any(leaving.kind == "end" for leaving in loop.exits)
     block = list(_unless(compare("ne", PAUSE, _number(0)), Assign(WAIT, _number(HEAD_START)))) * searches
     block += [s for at, bound in enumerate(bounds) for s in _limited(bound, at == 0)]

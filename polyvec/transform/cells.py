@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from polyvec.ir.access import Access, accesses, base_of, origin_and_offset
 from polyvec.ir.build import FALSE, TRUE, Rewriter, any_of, binary, compare, const, convert, not_, select, temporary
-from polyvec.ir.expr import Expr
+from polyvec.ir.expr import Expr, walk
 from polyvec.ir.logic import assuming, implies
 from polyvec.ir.loop import Assumption, Carried, Loop, Result
 from polyvec.ir.polynomial import Expander
@@ -132,12 +132,17 @@ def require_readable_cells(loop: Loop) -> Loop:
     read_first = {origin_and_offset(address, Expander(loop.varying()).exact(address)) for address in addresses}
     for cell in loop.cells:
         is_read = not cell.writes or (cell.origin, cell.offset) in read_first
-        if is_read and (cell.site.order > loop.first_uncertain or cell.guard is not TRUE):
+        if is_read and (cell.site.order >= loop.first_uncertain or cell.guard is not TRUE):
             reachable = _if_reachable(loop, cell, loop.first_uncertain)
-            if reachable is None:
+            if reachable is None and not _was_touched(loop, cell):
                 raise Refusal(f"{cell.site.text} may not exist if the loop ends early", cell.site.position)
-            loop = reachable
+            loop = reachable or loop
     return loop
+
+
+def _was_touched(loop: Loop, cell: Access) -> bool:
+    """By the original's first iterations. Those could have changed a pointer in memory that leads to it."""
+    return loop.has_run_once and cell.guard is TRUE and not any(node.op == "fetch" for node in walk([cell.origin]))
 
 
 def _carried_in_register(loop: Loop, group: list[Access]) -> Loop:

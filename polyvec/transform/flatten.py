@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, replace
 from itertools import count
+from math import inf
 
-from polyvec.ir.access import base_of
+from polyvec.ir.access import accesses, base_of
 from polyvec.ir.build import (
     FALSE,
     TRUE,
@@ -279,15 +280,19 @@ def _given_no_exit(loop: Loop) -> Loop:
     """Splits exits into single tests. Each may assume that those before it failed, and the rest that all did."""
     known: dict[Expr, Expr] = {}
     exits = []
+    guarded = [access for access in accesses(loop) if access.guard is not TRUE] if loop.exits else []
     for leaving in loop.exits:
         for term in terms(leaving.condition, "or"):
-            condition = simplified(Rewriter(known)(term))
+            before = Rewriter(known)
+            condition = simplified(before(term))
             if condition is TRUE:
                 raise Refusal(leaving.reason or "it never runs a second time", leaving.site.position)
             if condition is not FALSE:
-                exits.append(replace(leaving, condition=condition))
                 for form in (term, condition):
                     known.update({form.args[0]: TRUE} if form.op == "not" else {form: FALSE})
+                after, earlier = Rewriter(known), (a for a in guarded if a.site.order < leaving.site.order)
+                first = next((a.site.order for a in earlier if after(a.guard) is not before(a.guard)), inf)
+                exits.append(replace(leaving, condition=condition, first_guarded=first))
     rest = loop.rewritten(known)
     same = loop.rewritten()
     return replace(rest, exits=tuple(exits), tests={**same.tests, **rest.tests}, odds={**same.odds, **rest.odds})
