@@ -68,7 +68,9 @@ def wrapper(folder: Folder, script: str) -> str:
         ("gcc", "-MD -o out/k.x.o", "out/k.x.d"),
         ("gcc", "-MMD -MP -MT target -MF out/deps", "out/deps"),
         ("gcc", "-Wp,-MMD,out/deps", "out/deps"),
+        ("gcc", "--write-user-dependencies --output out/k.x.o", "out/k.x.d"),
         ("clang", "-MD", "kernel.d"),
+        ("clang", "--serialize-diagnostics out/messages", "out/messages"),
     ],
 )
 def test_messages_and_dependencies_are_the_originals(folder: Folder, cc: str, flags: str, dependencies: str) -> None:
@@ -81,7 +83,7 @@ def test_messages_and_dependencies_are_the_originals(folder: Folder, cc: str, fl
     for _ in ("first", "from the cache"):
         (folder.path / dependencies).unlink()
         assert (folder.polyvec("cc", *command).stderr, folder.read(dependencies)) == expected
-        assert is_vectorized(folder, "out/k.x.o" if "-o" in command else "kernel.o")
+        assert is_vectorized(folder, "out/k.x.o" if "out/k.x.o" in command else "kernel.o")
 
 
 @pytest.mark.parametrize("flags", ["-Werror -Wmissing-prototypes", "-Dvoid=?", "-include absent.h", "-o absent/k.o"])
@@ -166,6 +168,36 @@ def test_assembly_on_standard_output_comes_once(folder: Folder) -> None:
     text = folder.polyvec("cc", "gcc", "-O2", "-S", "-o", "-", "src/kernel.c").stdout
     assert text.count(b"step:") == 1
     assert text != folder.require("gcc", "-O2", "-S", "-o", "-", "src/kernel.c").stdout
+
+
+@pytest.mark.parametrize("flags", ["-c -Wa,-al", "-shared -Wl,--print-map"])
+def test_listings_describe_the_outputs_that_stay(folder: Folder, flags: str) -> None:
+    command = ["gcc", "-O2", *flags.split(), "src/kernel.c"]
+    plain = folder.require(*command).stdout
+    for _ in ("first", "from the cache"):
+        listing = folder.polyvec("cc", *command).stdout
+        assert listing.count(b"step") == plain.count(b"step") > 0
+        assert "-c" not in command or listing.count(b"\n") > plain.count(b"\n")
+
+
+def test_a_named_pipe_gets_the_output_once(folder: Folder) -> None:
+    os.mkfifo(folder.path / "pipe")
+    script = "cat pipe > got & polyvec cc gcc -O2 -S -o pipe src/kernel.c && wait"
+    folder.require("timeout", "60", "sh", "-c", script)
+    assert folder.read("got").count(b"step:") == 1
+
+
+def test_a_header_that_changes_during_the_analysis_leaves_no_entry(folder: Folder) -> None:
+    folder.write("src/kernel.c", '#include "loop.h"\n')
+    header = folder.write("src/loop.h", KERNEL)
+    folder.write("edited.h", KERNEL.replace("+ 2", "+ 7"))
+    # The analysis starts with the second run of the preprocessor.
+    cc = wrapper(folder, "if test -e seen; then test ! -e edited.h || mv edited.h src/loop.h; fi; touch seen")
+    assert b"changed while polyvec read it" in folder.polyvec("cc", cc, "-O2", "-c", "src/kernel.c").stderr
+    header.write_text(KERNEL)
+    assert not folder.polyvec("cc", cc, "-O2", "-c", "src/kernel.c").stderr
+    folder.require("gcc", "main.c", "kernel.o")
+    assert folder.require("./a.out").stdout.startswith(b"15 ")
 
 
 def test_a_terminal_gets_colours(folder: Folder) -> None:

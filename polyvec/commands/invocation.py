@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 MAX_RESPONSE_DEPTH = 16
 
@@ -13,8 +14,14 @@ _SEPARATE = frozenset(
     -iwithprefix -iwithprefixbefore -isysroot -imultilib -imultiarch -iframework -include-pch -ivfsoverlay -Xclang
     -Xpreprocessor -Xassembler -Xlinker -Xanalyzer -mllvm -target -arch -framework -rpath -specs -wrapper -aux-info
     -dumpbase -dumpbase-ext -dumpdir -resource-dir -gcc-toolchain -install_name -compatibility_version -current_version
-    --param --sysroot --specs --config --output --include --serialize-diagnostics""".split()  # noqa: SIM905
+    --param --sysroot --specs --config --include --serialize-diagnostics""".split()  # noqa: SIM905
 )
+# The long spellings of options that decide which files are written.
+_SHORT = {
+    "--output": "-o", "--language": "-x", "--compile": "-c", "--assemble": "-S", "--preprocess": "-E",
+    "--dependencies": "-M", "--user-dependencies": "-MM", "--write-dependencies": "-MD",
+    "--write-user-dependencies": "-MMD",
+}  # fmt: skip
 _WORD = re.compile(r"""(?:\\.|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[^\s\\"'])+""", re.DOTALL | re.ASCII)
 _QUOTING = re.compile(r"""\\(.)|"((?:\\.|[^"\\])*)"|'((?:\\.|[^'\\])*)'""", re.DOTALL)
 
@@ -26,7 +33,7 @@ class Invocation:
         implied = start > 0 and (start == len(command) or command[start].startswith("-"))  # As in `distcc -c a.c`.
         self.launchers, self.compiler = list(command[:start]), "cc" if implied else command[start]
         self.arguments = command[start + (not implied) :]
-        self.words = list(_expanded(self.arguments, directory))
+        self.words = list(_shortened(_expanded(self.arguments, directory)))
         self.sources: list[int] = []  # Where in `words` the C files are.
         self.inputs: dict[int, str] = {}  # Likewise for files of any kind, with the language that -x gives each.
         self.options: list[tuple[str, ...]] = []  # Each with its value, if that is a word of its own.
@@ -81,6 +88,15 @@ def _expanded(words: Iterable[str], directory: str | os.PathLike[str], depth: in
             yield from _expanded((_QUOTING.sub(_unquoted, text) for text in inner), directory, depth + 1)
         else:
             yield word
+
+
+def _shortened(words: Iterator[str]) -> Iterator[str]:
+    for word in words:
+        name, _, value = word.partition("=")
+        if word in _SEPARATE:
+            yield from (word, *islice(words, 1))
+        else:
+            yield _SHORT[name] + value if name in _SHORT else word
 
 
 def _unquoted(found: re.Match[str]) -> str:

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TextIO
 
 from polyvec.commands.cc import calls
 from polyvec.commands.cc.cache import digest
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from polyvec.commands.options import Options
 
 _MESSAGE_VARIABLES = ("LANG", "LC_", "TERM", "COLUMNS", "GCC_", "NO_COLOR")
+_Done = subprocess.CompletedProcess[bytes]
 
 
 class Settings(NamedTuple):
@@ -33,7 +34,6 @@ class Compilation:
         self.prepared: dict[int, Prepared] = {}
         self.failures: dict[int, str] = {}
         self.dependency_flags = calls.dependency_flags(call)
-        self.prints_output = call.value("-o") in calls.STANDARD_OUTPUT
 
     def run(self) -> int | None:
         """The exit status; or None if all that is left is to run the user's command."""
@@ -61,51 +61,53 @@ class Compilation:
         setting = sorted(item for item in os.environ.items() if item[0].startswith(_MESSAGE_VARIABLES))
         record = "messages-" + digest(self.call.words, os.isatty(2), setting)
         messages = None if self.dependency_flags is None else entry.record(record)
+        # A listing or a linker's map must describe the outputs that stay, and so come from the last command.
+        last_prints = len(calls.compiled_inputs(self.call)) == 1
         if is_first := messages is None:
             # Compilers colour their messages only for a terminal, and this one writes to a pipe.
             colours = ["-fdiagnostics-color=always"] * (os.isatty(2) and os.environ.get("TERM", "dumb") != "dumb")
-            first = self._original(*colours, errors=subprocess.PIPE, discards_output=self.prints_output)
-            _say(first.stderr)
+            first = self._original(*colours, output=subprocess.PIPE if last_prints else None, errors=subprocess.PIPE)
+            _say(sys.stderr, first.stderr)
             if first.returncode:
+                _say(sys.stdout, first.stdout)
                 return first.returncode
             if not (first.stderr and calls.links(self.call)):  # The linker's messages depend on more than the key.
                 with suppress(OSError, InputError):
                     entry.keep_record(record, first.stderr.decode("latin-1"))
-        status, said = self._rewritten(copies)
-        if status in (-signal.SIGINT, -signal.SIGTERM):
-            return status
-        if status:
-            cause = next((line for line in said.decode(errors="replace").splitlines() if "error" in line), status)
-            self.failures |= dict.fromkeys(copies, f"the rewritten file does not build: {cause}")
-            return self._original(errors=subprocess.DEVNULL if is_first else None).returncode
+        last = self._rewritten(copies)
+        if last.returncode in (-signal.SIGINT, -signal.SIGTERM):
+            return last.returncode
+        if last.returncode:
+            errors = (line for line in last.stderr.decode(errors="replace").splitlines() if "error" in line)
+            self.failures |= dict.fromkeys(
+                copies, f"the rewritten file does not build: {next(errors, last.returncode)}"
+            )
+            output = None if last_prints else subprocess.DEVNULL
+            return self._original(output=output, errors=subprocess.DEVNULL if is_first else None).returncode
+        _say(sys.stdout, last.stdout * last_prints)
         if messages is not None:
-            _say(messages.encode("latin-1") or said * calls.links(self.call))
+            _say(sys.stderr, messages.encode("latin-1") or last.stderr * calls.links(self.call))
         return 0
 
-    def _original(
-        self, *flags: str, errors: int | None = None, discards_output: bool = False
-    ) -> subprocess.CompletedProcess[bytes]:
+    def _original(self, *flags: str, output: int | None = None, errors: int | None = None) -> _Done:
         command = [*self.call.launchers, self.call.compiler, *flags, *self.call.arguments]
-        output = subprocess.PIPE if discards_output else None
         try:
             return subprocess.run(command, stdout=output, stderr=errors, close_fds=False, check=False)
         except OSError as error:
             raise InputError(f"cannot run the compiler '{command[0]}': {error.strerror}") from error
 
-    def _rewritten(self, copies: dict[int, str]) -> tuple[int, bytes]:
-        """The status, and the messages of the last command."""
-        output, environment = None if self.prints_output else subprocess.DEVNULL, calls.quiet_environment()
+    def _rewritten(self, copies: dict[int, str]) -> _Done:
+        """The last command that ran."""
+        environment = calls.quiet_environment()
         try:
             with ExitStack() as scratch:
                 for command in calls.rewritten_commands(self.call, copies, scratch):
-                    done = subprocess.run(
-                        command, stdout=output, stderr=subprocess.PIPE, env=environment, close_fds=False, check=False
-                    )
+                    done = subprocess.run(command, capture_output=True, env=environment, close_fds=False, check=False)
                     if done.returncode:
                         break
         except OSError as error:
-            return 1, f"error: {error}".encode()
-        return done.returncode, done.stderr
+            return _Done((), 1, b"", f"error: {error}".encode())
+        return done
 
     def _tell(self) -> None:
         for at in self.call.sources:
@@ -143,6 +145,7 @@ def _cause(error: Exception) -> str:
     return " ".join(cause_of(error).split())[:300]
 
 
-def _say(data: bytes) -> None:
-    sys.stderr.buffer.write(data)
-    sys.stderr.flush()
+def _say(stream: TextIO, data: bytes | None) -> None:
+    if data:
+        stream.buffer.write(data)
+        stream.flush()

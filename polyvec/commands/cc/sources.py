@@ -1,5 +1,6 @@
 """Finds the rewritten text for one C file of a call, in the cache if it is there."""
 
+import codecs
 import os
 import re
 import subprocess
@@ -39,8 +40,10 @@ def prepare(name: str, call: Invocation, options: "Options | None", dependency_f
     if running.returncode:
         raise InputError(f"{call.compiler} -E fails: {errors.decode(errors='replace')}")
     # Comments and inactive groups are not in the output, yet they bear on warnings and on polyvec's checks.
-    files = [name, *map(os.fsdecode, dict.fromkeys(_USER_HEADER.findall(text))), options.profile if options else None]
-    texts = [contents(file) for file in files if file and os.path.isfile(file)]
+    headers = (codecs.escape_decode(spelled)[0] for spelled in dict.fromkeys(_USER_HEADER.findall(text)))
+    named = [name, *map(os.fsdecode, headers), options.profile if options else None]
+    files = [file for file in named if file and os.path.isfile(file)]
+    texts = list(map(contents, files))
     entry = Entry(digest(versions, options, flags, name, text, *texts))
     record: Record | None = None if options and options.dump else entry.record("result")
     if record is None:
@@ -50,6 +53,8 @@ def prepare(name: str, call: Invocation, options: "Options | None", dependency_f
 
             os.makedirs(entry.folder, exist_ok=True)  # If the cache is unusable, fail before the work.
             record = analysed(name, texts[0], call.compiler, flags, options)
+            if list(map(contents, files)) != texts:  # The result would be kept under the key of the old text.
+                raise InputError("it or one of its headers changed while polyvec read it")
             entry.keep_record("result", record)
             entry.drop_stale_neighbours()
     if record["text"] is None:
