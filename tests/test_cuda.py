@@ -128,6 +128,13 @@ def test_nvcc_builds_it_and_without_a_device_the_cpu_runs(program):
         assert wanted in instructions
 
 
+def test_the_same_input_gives_the_same_files(folder):
+    folder.write("in.c", "void f(int n, float *a) { for (int i = 0; i < n; i++) a[i] *= 2; }")
+    first, second = (folder.rewrite("in.c", "--target", "cuda", "--force", output=name).text for name in ("x.c", "y.c"))
+    assert (first, folder.read("x.cu")) == (second, folder.read("y.cu"))
+    assert b"__global__" in folder.read("x.cu")
+
+
 def test_files_from_different_runs_do_not_link(program, folder):
     folder.write("in.c", (PROGRAMS / "memory.c").read_text().replace("b[i] + 1", "b[i] + 2"))
     folder.rewrite("in.c", "--target", "cuda", "--force", flags=FLAGS)

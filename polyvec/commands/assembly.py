@@ -81,9 +81,9 @@ def _assembled(
 ) -> Assembly:
     target, gpu = planner.options.target, None
     if target == "cuda":
-        from polyvec.commands.offload import Offloader  # Other targets need not load it.
+        from polyvec.commands.cuda.sharing import offload  # Other targets need not load it.
 
-        gpu = Offloader(program, planner, reports, chosen)
+        gpu = offload(program, planner, reports, chosen)
         chosen = {found: chosen[found] for found in reports if found in chosen}
     loops = [planned.loop for planned in chosen.values()]
     probes = [Probe(loop.extent.start, loop.extent.line, loop.macros) for loop in loops]

@@ -17,7 +17,7 @@ from polyvec.ir.types import C_NAMES, C_SIZES, Type
 from polyvec.machine.targets import PORTABLE
 from polyvec.plan.cuda.economy import FIGURES
 from polyvec.plan.cuda.host import Offload
-from polyvec.plan.cuda.program import Fold, Kernel, Session, Sharing
+from polyvec.plan.cuda.program import Fold, Kernel, Residence, Sharing
 
 INDENT = "    "
 MOST_UNROLLED = 32
@@ -26,9 +26,9 @@ _ROUNDED = ("add", "sub", "mul", "div", "sqrt")
 _WORDS = "unsigned long *"
 _WORD = "unsigned long "
 _EXPORTS = {
-    "exchange": ("unsigned long", {"session": _WORDS, "at": _WORD, "size": _WORD, "writes": "int ", "value": _WORD}),
-    "release": ("void", {"session": _WORDS}),
-    "settle": ("void", {"session": _WORDS}),
+    "exchange": ("unsigned long", {"residence": _WORDS, "at": _WORD, "size": _WORD, "writes": "int ", "value": _WORD}),
+    "release": ("void", {"residence": _WORDS}),
+    "settle": ("void", {"residence": _WORDS}),
 }
 
 
@@ -154,7 +154,7 @@ def cuda_source(source: str, prefix: str, stem: str, launchers: Sequence[Exporte
         lines += [*prelude.lines(False)[1:], "", f"namespace {stem}cuda {{", ""]
         lines += [f"constexpr char SOURCE[] = {quoted(source)};", f"constexpr bool FORCED = {int(forced)};"]
         lines += [f"constexpr double {name} = {value};" for name, value in FIGURES.items()]
-        lines += [f"enum {{ {', '.join(f'{x.name} = {x}' for x in names)} }};" for names in (Session, Sharing)]
+        lines += [f"enum {{ {', '.join(f'{x.name} = {x}' for x in names)} }};" for names in (Residence, Sharing)]
         lines += ["", *runtime, *loops]
         for name, (result, types) in _EXPORTS.items():
             parameters = ", ".join(type + parameter for parameter, type in types.items())
@@ -170,8 +170,8 @@ def _launcher(printer: _Printer, launcher: Exported, namespace: str) -> list[str
     for kernel in offload.launcher.kernels:
         lines += [*(printer.kernel(kernel) if isinstance(kernel, Kernel) else printer.fold(kernel)), ""]
     printer.expressions.on_device = False
-    opening = f"static thread_local double rest_ns; Call call(session, {quoted(launcher.where)}, rest_ns);"
-    header = f'extern "C" void {launcher.name}({_WORDS}session, {_WORDS}words)'
+    opening = f"static thread_local double rest_ns; Call call(residence, {quoted(launcher.where)}, rest_ns);"
+    header = f'extern "C" void {launcher.name}({_WORDS}residence, {_WORDS}words)'
     return [
         *lines,
         *printer.function(header, offload.body, (), opening),

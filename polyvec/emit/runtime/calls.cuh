@@ -39,37 +39,37 @@ inline bool is_on_device(cudaPointerAttributes found)
     return found.type == cudaMemoryTypeDevice || found.type == cudaMemoryTypeManaged;
 }
 
-/* A session is an array of words in the C code, through which the loops of one thread share their copies. */
-inline Copies *held_by(Word *session) { return session ? (Copies *)session[HELD] : nullptr; }
+/* A residence is an array of words in the C code, through which the loops of one thread share their copies. */
+inline Copies *held_by(Word *residence) { return residence ? (Copies *)residence[HELD] : nullptr; }
 
-inline void release(Word *session)
+inline void release(Word *residence)
 {
     KeepErrno keep;
-    if (Copies *copies = held_by(session)) {
+    if (Copies *copies = held_by(residence)) {
         Stream stream;
         copies->flush(stream, {0, ~0UL});
         require(stream, SOURCE);
         copies->clear(stream);
         delete copies;
-        session[HELD] = 0;
-        if (!FORCED) session[SHARING] = ALONE; /* The transfers were not saved, and would not be next time. */
+        residence[HELD] = 0;
+        if (!FORCED) residence[SHARING] = ALONE; /* The transfers were not saved, and would not be next time. */
     }
 }
 
-/* In front of each of the session's original loops, also in a build in which its generated code is off. */
-inline void settle(Word *session)
+/* In front of each of the residence's original loops, also in a build in which its generated code is off. */
+inline void settle(Word *residence)
 {
-    if (!session[FINISHED]) release(session);
-    session[FINISHED] = 0;
-    if (session[SHARING] == NEIGHBOURS) session[STEPS] = 1;
+    if (!residence[FINISHED]) release(residence);
+    residence[FINISHED] = 0;
+    if (residence[SHARING] == NEIGHBOURS) residence[STEPS] = 1;
 }
 
 /* Moves a scalar between a word and the program's memory, wherever that is now. */
-inline Word exchange(Word *session, Word address, Word size, bool writes, Word bits)
+inline Word exchange(Word *residence, Word address, Word size, bool writes, Word bits)
 {
     KeepErrno keep;
     Stream stream, query;
-    if (Copies *copies = held_by(session)) copies->flush(stream, {address, address + size}, writes);
+    if (Copies *copies = held_by(residence)) copies->flush(stream, {address, address + size}, writes);
     Word to = writes ? address : (Word)&bits, from = writes ? (Word)&bits : address;
     if (driver_loaded() && is_on_device(attributes_of(query, address)))
         stream.copy(to, from, size), stream.wait();
@@ -87,7 +87,7 @@ class Call {
     struct Need { Word low, high; Use use; Word unit; bool prepared; };
 
     KeepErrno keep;
-    Word *session;
+    Word *residence;
     const char *where;
     double &rest_ns;
     std::unique_ptr<Copies> own;
@@ -98,22 +98,22 @@ class Call {
     bool due = false, declined = false, was_ahead = false, has_driver = false;
     bool stored = false, stores_in_place = false, uses_in_place = false;
 
-    Copies &copies() { return own ? *own : *held_by(session); }
-    Word sharing() const { return session ? session[SHARING] : ALONE; }
+    Copies &copies() { return own ? *own : *held_by(residence); }
+    Word sharing() const { return residence ? residence[SHARING] : ALONE; }
 
     bool is_watched() const
     {
-        for (Word at = 0; at < session[WATCHED]; at++)
+        for (Word at = 0; at < residence[WATCHED]; at++)
             for (const Need &need : needs)
-                if (session[WATCHES + 2 * at] < need.high && need.low < session[WATCHES + 2 * at + 1]) return true;
+                if (residence[WATCHES + 2 * at] < need.high && need.low < residence[WATCHES + 2 * at + 1]) return true;
         return false;
     }
 
     /* Where the future is unknown, waiting until the CPU has spent PATIENCE times the price bounds the loss. */
     bool pays(double cpu_ns, double gpu_ns)
     {
-        if (held_by(session) && sharing() == REPEATED) return true;
-        double bytes = touched.bytes(), steps = sharing() == ALONE ? 1 : session[STEPS];
+        if (held_by(residence) && sharing() == REPEATED) return true;
+        double bytes = touched.bytes(), steps = sharing() == ALONE ? 1 : residence[STEPS];
         double spent = std::max(cpu_ns, REST_NS);
         if (bytes > CACHE_BYTES) cpu_ns = std::max(cpu_ns, bytes / HOST_BYTES_PER_NS);
         double gain = cpu_ns - std::max(gpu_ns, bytes / DEVICE_BYTES_PER_NS);
@@ -121,7 +121,7 @@ class Call {
         double price = moved / LINK_BYTES_PER_NS + (moved ? ALLOCATION_NS : 0), startup = has_driver ? 0 : STARTUP_NS;
         if (gain <= 0) return false;
         if (gain * steps > MARGIN * (price + startup)) return true;
-        if (sharing() == REPEATED && !session[STEPS]) return (session[SPENT] += spent) > PATIENCE * (price + startup);
+        if (sharing() == REPEATED && !residence[STEPS]) return (residence[SPENT] += spent) > PATIENCE * (price + startup);
         return gain * steps > MARGIN * price && (forgone_ns += spent) > PATIENCE * startup;
     }
 
@@ -129,13 +129,13 @@ public:
     Stream stream;
 
     /* `rest_ns` belongs to this loop and thread. */
-    Call(Word *session, const char *where, double &rest_ns) : session(session), where(where), rest_ns(rest_ns) {}
+    Call(Word *residence, const char *where, double &rest_ns) : residence(residence), where(where), rest_ns(rest_ns) {}
 
     /* Deciding takes microseconds. So after a no, a loop runs on the CPU for a while before it is looked at again. */
     bool is_due(double cpu_ns)
     {
-        if (!held_by(session) && (unusable || (!FORCED && (rest_ns -= cpu_ns) > 0))) return false;
-        if (!held_by(session)) own.reset(new Copies);
+        if (!held_by(residence) && (unusable || (!FORCED && (rest_ns -= cpu_ns) > 0))) return false;
+        if (!held_by(residence)) own.reset(new Copies);
         declined = unusable, has_driver = driver_loaded(), was_ahead = copies().ahead_of_host(), rest_ns = 0;
         return due = true;
     }
@@ -227,18 +227,18 @@ public:
             if (stored && (stores_in_place || was_ahead)) require(stream, where);
             if (!stream.ok() && (!started || stream.error != cudaErrorMemoryAllocation)) unusable = true;
             if (!was_ahead) copies().clear(stream);
-            if (session && !stream.ok()) session[SHARING] = ALONE;
-            return release(session), false;
+            if (residence && !stream.ok()) residence[SHARING] = ALONE;
+            return release(residence), false;
         }
         for (const Need &need : needs)
             if (need.use == FILLS) copies().record_fill(stream, need.low, need.high);
-        if (holds && own) session[HELD] = (Word)own.release();
+        if (holds && own) residence[HELD] = (Word)own.release();
         if (!holds) {
             copies().flush(stream, {0, ~0UL});
             require(stream, where);
             copies().clear(stream);
-            release(session);
-            if (session) session[SHARING] = ALONE;
+            release(residence);
+            if (residence) residence[SHARING] = ALONE;
         }
         return true;
     }

@@ -28,7 +28,7 @@ from polyvec.plan.code import local_array
 from polyvec.plan.cuda.program import (
     WORDS,
     Launcher,
-    Session,
+    Residence,
     Sharing,
     as_word,
     external,
@@ -55,14 +55,14 @@ class Link(NamedTuple):
     """How the C code of one loop reaches OUT.cu."""
 
     stem: str  # Of the names that OUT.cu exports.
-    session: Expr = const(0, WORDS)
+    residence: Expr = const(0, WORDS)
     sharing: Sharing = Sharing.ALONE
     tried: Expr | None = None  # A flag, if the launcher is to be called only once.
 
     @property
     def holds(self) -> Expr:
         shares = const(self.sharing != Sharing.ALONE, BOOL)
-        return all_of(shares, compare("ne", get(self.session, Session.HELD, U64), ZERO))
+        return all_of(shares, compare("ne", get(self.residence, Residence.HELD, U64), ZERO))
 
     def worth_asking(self, large: Expr) -> Expr:
         """In a time loop, even a small loop runs where the data is."""
@@ -70,7 +70,7 @@ class Link(NamedTuple):
 
     def exchange(self, address: Expr, size: int, value: Expr | None = None) -> Expr:
         arguments = convert(address, U64), const(size, U64), bool(value), as_word(value) if value else ZERO
-        return external(f"{self.stem}exchange", self.session, *arguments, type=U64)
+        return external(f"{self.stem}exchange", self.residence, *arguments, type=U64)
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,7 @@ class Call:
         if link.tried:
             yield Assign(link.tried, const(1, link.tried.type))
         yield from (put(self.words, at, as_word(variable)) for at, variable in enumerate(self.inputs))
-        yield perform(name, link.session, self.words)
+        yield perform(name, link.residence, self.words)
 
     def result(self, at: int, like: Expr) -> Expr:
         return from_word(get(self.words, at, U64), like.type)
@@ -119,7 +119,7 @@ START = perform("start")
 
 
 def through_runtime(block: Block, link: Link, small_until: Callable[[Stmt], bool]) -> Block:
-    """Scalars in memory may be on the device. While the loop may yet be small, only a session is asked for them."""
+    """Scalars in memory may be on the device. While the loop may yet be small, only a residence is asked for them."""
 
     def reader(needed: Expr) -> Rewriter:
         def read(node: Expr) -> Expr | None:
@@ -146,12 +146,12 @@ def _is_local(address: Expr) -> bool:
 
 
 def settling(region: Region, link: Link) -> Block:
-    """Before the CPU runs an iteration, the session's data comes back."""
+    """Before the CPU runs an iteration, the residence's data comes back."""
     over = Rewriter(rule=_as_fetch)(_is_over(region))
-    release = perform(f"{link.stem}release", link.session)
+    release = perform(f"{link.stem}release", link.residence)
     block = (
         If(not_(link.holds), (Break(),)),
-        If(over, (put(link.session, Session.FINISHED, const(1, U64)),), (release,)),
+        If(over, (put(link.residence, Residence.FINISHED, const(1, U64)),), (release,)),
     )
     return through_runtime(block, link, lambda _: True)
 

@@ -19,7 +19,7 @@ WORDS = pointer_to("unsigned long")
 MAX_WATCHES = 8
 
 
-class Session(IntEnum):
+class Residence(IntEnum):
     """The words through which neighbouring loops, or those of a time loop, share copies on the device."""
 
     HELD = 0  # The copies, or 0.

@@ -26,7 +26,7 @@ from polyvec.ir.stmt import (
 )
 from polyvec.ir.types import U64
 from polyvec.plan.cuda.host import Link, Offload, jumps_away
-from polyvec.plan.cuda.program import MAX_WATCHES, Session, Sharing, put
+from polyvec.plan.cuda.program import MAX_WATCHES, Residence, Sharing, put
 
 
 class Inner(NamedTuple):
@@ -50,7 +50,8 @@ def opening(region: Region, inner: Sequence[Inner], link: Link, counted: Callabl
         if jumps_away(statement) or (isinstance(statement, Goto) and statement.label not in labels):
             raise Refusal(getattr(statement, "reason", "") or "it can jump out")
     drifting = _drifting(region.body, between)
-    places = (place for loop in inner for offload in loop.offloads for place in offload.places)
+    places = [place for loop in inner for offload in loop.offloads for place in offload.places]
+    _require_lasting(region.body, every, places)
     if moved := next(
         (node for node in walk(places) if node.op == "var" and not node.data.serial and node.data.name in drifting),
         None,
@@ -59,9 +60,9 @@ def opening(region: Region, inner: Sequence[Inner], link: Link, counted: Callabl
     watches = [end for watch in dict.fromkeys(_watches(region.body, every)) for end in watch]
     if len(watches) > 2 * MAX_WATCHES:
         raise Refusal(f"it uses more than {MAX_WATCHES} scalars in memory")
-    words = {Session.SHARING: const(Sharing.REPEATED, U64), Session.WATCHED: const(len(watches) // 2, U64)}
-    words[Session.STEPS] = _steps(replace(region, body=between), counted)
-    return tuple(put(link.session, at, word) for at, word in [*words.items(), *enumerate(watches, Session.WATCHES)])
+    words = {Residence.SHARING: const(Sharing.REPEATED, U64), Residence.WATCHED: const(len(watches) // 2, U64)}
+    words[Residence.STEPS] = _steps(replace(region, body=between), counted)
+    return tuple(put(link.residence, at, word) for at, word in [*words.items(), *enumerate(watches, Residence.WATCHES)])
 
 
 def _outermost(block: Block) -> Iterator[While]:
@@ -88,6 +89,15 @@ def _without_offloads(block: Block, inner: Sequence[Inner]) -> Block:
     return tuple(kept(block))
 
 
+def _require_lasting(whole: Block, between: Sequence[Stmt], places: Sequence[Expr]) -> None:
+    """An array that is declared in a step no longer exists when the copies come back."""
+    named = {node.data.name for node in walk(places) if node.op == "object" and not node.data.serial}
+    used_between = set(walk(operand for statement in between for operand in operands(statement)))
+    for node in walk(operand for statement in statements(whole) for operand in operands(statement)):
+        if node.op == "object" and node.data.serial and (node in used_between or node.data.name in named):
+            raise Refusal(f"{node.data.name} is declared in it")
+
+
 def _drifting(whole: Block, between: Block) -> set[str]:
     """The names of variables that may have a new value in each step. Pointers that only swap do not."""
     own = [statement for statement in statements(between) if isinstance(statement, Assign)]
@@ -112,7 +122,7 @@ def _watches(whole: Block, between: Sequence[Stmt]) -> Iterator[tuple[Expr, Expr
     touched += [(s.address, s.value.type.bytes, s.site) for s in between if isinstance(s, Write)]
     for address, size, site in touched:
         for node in walk([address]):
-            if node in changing or node.op in ("load", "div", "mod") or (node.op == "object" and node.data.serial):
+            if node in changing or node.op in ("load", "div", "mod"):
                 raise Refusal(f"it uses {site.text} on the CPU", site.position)
         yield convert(address, U64), add(convert(address, U64), const(size, U64))
 

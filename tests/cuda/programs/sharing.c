@@ -98,6 +98,16 @@ void printing(int n, float *a, float *b)
     }
 }
 
+/* After the last step, there is no `sums` to copy back to. */
+void declaring(int n, float *a, float *b)
+{
+    for (float t = 0; t < STEPS; t++) { // cpu: sums is declared in it
+        float sums[N];
+        for (int i = 0; i < n; i++) sums[i] = a[i] + b[i]; // gpu: neighbours
+        for (int i = 1; i < n; i++) a[i] = sums[i - 1] * 0.5f;
+    }
+}
+
 void synchronized(int n, float *a, float *b)
 {
     for (float t = 0; t < STEPS; t++) { // cpu: omp barrier
@@ -108,7 +118,7 @@ void synchronized(int n, float *a, float *b)
 
 int main(int argc, char **argv)
 {
-    void (*kernels[])(int, float *, float *) = {swapping, converging, neighbours, strangers, edges, watching, interrupted, returning, printing};
+    void (*kernels[])(int, float *, float *) = {swapping, converging, neighbours, strangers, edges, watching, interrupted, returning, printing, declaring};
     for (unsigned k = 0; k < sizeof kernels / sizeof *kernels; k++) {
         if (argc > 1 && argv[1][0] - '0' != (int)k) continue;
         float *a = floats(N, 1), *b = floats(N, 0);

@@ -1,0 +1,1 @@
+"""--target cuda: puts a stage for the GPU in front of the CPU's plans. Start with `sharing.offload`."""
