@@ -8,7 +8,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import Any
 
 from polyvec.ir.expr import Expr, Variable
@@ -28,6 +28,11 @@ def temporary(name: str, type: Type) -> Expr:
 def const(value: float, type: Type) -> Expr:
     if type.kind == "float":
         return Expr("const", type, (), float(value))
+    return _integer(value, type)
+
+
+@lru_cache(maxsize=4096)
+def _integer(value: float, type: Type) -> Expr:
     return Expr("const", type, (), int(bool(value)) if type.kind == "bool" else type.wrap(int(value)))
 
 
@@ -229,7 +234,7 @@ class Rewriter:
     def __init__(
         self, replacements: Mapping[Expr, Expr] | None = None, rule: Callable[[Expr], Expr | None] | None = None
     ) -> None:
-        self.done = dict(replacements or {})
+        self.done = dict(replacements) if replacements else {}
         self._rule = rule
 
     def __call__(self, node: Expr) -> Expr:

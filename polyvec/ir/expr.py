@@ -32,9 +32,10 @@ helper                   arguments             name of a macro of the prelude
 count                    amount                number of the profile counter that it is added to
 """
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar, NamedTuple, NoReturn
-from weakref import WeakValueDictionary
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+from weakref import ref
 
 from polyvec.ir.types import Type
 
@@ -55,10 +56,14 @@ class Object(NamedTuple):
     aliased: bool = False  # Another name may denote the same storage.
 
 
+# Not a WeakValueDictionary, whose bookkeeping in Python would take a tenth of polyvec's time.
+_interned: dict[object, "ref[Expr]"] = {}
+_forget, _set = _interned.pop, object.__setattr__
+
+
 class Expr:
     __slots__ = ("__weakref__", "args", "data", "op", "type")
     __match_args__ = ("op", "args")
-    _interned: ClassVar["WeakValueDictionary[Any, Expr]"] = WeakValueDictionary()
     op: str
     type: Type
     args: tuple["Expr", ...]
@@ -67,11 +72,15 @@ class Expr:
     def __new__(cls, op: str, type: Type, args: tuple["Expr", ...] = (), data: Any = None) -> "Expr":
         # repr keeps 0.0 and -0.0 apart, and lets NaN equal itself.
         key = (op, type, args, repr(data) if op == "const" and type.kind == "float" else data)
-        node = cls._interned.get(key)
+        known = _interned.get(key)
+        node = known() if known else None
         if node is None:
-            node = cls._interned[key] = object.__new__(cls)
-            for name, value in (("op", op), ("type", type), ("args", args), ("data", data)):
-                object.__setattr__(node, name, value)
+            node = object.__new__(cls)
+            _set(node, "op", op)
+            _set(node, "type", type)
+            _set(node, "args", args)
+            _set(node, "data", data)
+            _interned[key] = ref(node, partial(_forget, key))
         return node
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
@@ -81,20 +90,19 @@ class Expr:
         return f"<{self.op} {self.type} {self.data!r} {self.args!r}>"
 
 
-def walk(roots: Iterable[Expr], enter: Callable[[Expr], bool] | None = None) -> Iterator[Expr]:
+def walk(roots: Iterable[Expr], enter: Callable[[Expr], bool] | None = None) -> Iterable[Expr]:
     """Each node once, operands first. The operands of a node that `enter` rejects are skipped."""
-    seen: set[Expr] = set()
-    for root in roots:
-        stack = [(root, False)]
-        while stack:
-            node, expanded = stack.pop()
-            if expanded:
-                yield node
-            elif node not in seen:
-                seen.add(node)
-                stack.append((node, True))
-                if node.args and (enter is None or enter(node)):
-                    stack.extend((arg, False) for arg in reversed(node.args))
+    found: dict[Expr, None] = {}
+    _collect(roots, enter, found)
+    return found.keys()
+
+
+def _collect(nodes: Iterable[Expr], enter: Callable[[Expr], bool] | None, found: dict[Expr, None]) -> None:
+    for node in nodes:
+        if node not in found:
+            if node.args and (enter is None or enter(node)):
+                _collect(node.args, enter, found)
+            found[node] = None
 
 
 class Search:

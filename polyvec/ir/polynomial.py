@@ -16,17 +16,19 @@ COUNT = Expr("var", U64, (), Variable("n", -1))
 
 Monomial = tuple[Expr, ...]
 MAX_TERMS = 64
-_HALF = 1 << 63
+_MODULUS, _HALF = 1 << 64, 1 << 63
 
 
 class Polynomial:
     """Integer coefficients, modulo 2**64, over the values of atoms."""
 
+    __slots__ = ("terms",)
+
     def __init__(self, terms: Iterable[tuple[Monomial, int]] = ()) -> None:
         sums: dict[Monomial, int] = {}
         for monomial, coefficient in terms:
-            sums[monomial] = sums.get(monomial, 0) + coefficient
-        self.terms = {m: wrapped for m, total in sums.items() if (wrapped := (total + _HALF) % (2 * _HALF) - _HALF)}
+            sums[monomial] = (sums.get(monomial, 0) + coefficient + _HALF) % _MODULUS - _HALF
+        self.terms = sums if all(sums.values()) else {monomial: total for monomial, total in sums.items() if total}
 
     @staticmethod
     def of(value: Expr | int) -> "Polynomial":

@@ -1,6 +1,6 @@
 """Structured statements: what the front end produces, and what plans lower to."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias
 
@@ -109,15 +109,18 @@ _BLOCKS: dict[type, tuple[str, ...]] = {If: ("then", "otherwise"), While: ("body
 
 
 def operands(statement: Stmt) -> list[Expr]:
+    if type(statement) is Assign:  # Nearly all are.
+        return [statement.value]
     return [getattr(statement, name) for name in _OPERANDS.get(type(statement), ())]
 
 
 def blocks(statement: Stmt) -> list[Block]:
-    return [getattr(statement, name) for name in _BLOCKS.get(type(statement), ())]
+    names = _BLOCKS.get(type(statement))
+    return [getattr(statement, name) for name in names] if names else []
 
 
 def _changed(statement: Stmt, names: tuple[str, ...], change: Callable[[Any], Any]) -> Stmt:
-    changes: Any = {name: change(getattr(statement, name)) for name in names}
+    changes = {name: new for name in names if (new := change(getattr(statement, name))) is not getattr(statement, name)}
     return replace(statement, **changes) if changes else statement
 
 
@@ -126,12 +129,15 @@ def with_operands(statement: Stmt, change: Callable[[Expr], Expr]) -> Stmt:
 
 
 def with_blocks(statement: Stmt, change: Callable[[Block], Block]) -> Stmt:
-    return _changed(statement, _BLOCKS.get(type(statement), ()), change)
+    names = _BLOCKS.get(type(statement))
+    return _changed(statement, names, change) if names else statement
 
 
-def statements(block: Iterable[Stmt]) -> Iterator[Stmt]:
+def statements(block: Iterable[Stmt]) -> list[Stmt]:
     """Every statement, nested ones included."""
+    found = []
     for statement in block:
-        yield statement
-        for inner in blocks(statement):
-            yield from statements(inner)
+        found.append(statement)
+        for name in _BLOCKS.get(type(statement), ()):
+            found += statements(getattr(statement, name))
+    return found

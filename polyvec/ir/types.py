@@ -27,11 +27,11 @@ class Type(NamedTuple):
 
     @property
     def minimum(self) -> int:
-        return -(1 << self.bits - 1) if self.kind == "int" else 0
+        return -(1 << 8 * self.size - 1) if self.kind == "int" else 0
 
     @property
     def maximum(self) -> int:
-        return 1 if self.kind == "bool" else self.minimum + (1 << self.bits) - 1
+        return 1 if self.kind == "bool" else (1 << 8 * self.size - (self.kind == "int")) - 1
 
     @property
     def largest_finite(self) -> float:
@@ -40,7 +40,7 @@ class Type(NamedTuple):
 
     @property
     def element(self) -> "Type":
-        return self._replace(lanes=1)
+        return self.times(1)
 
     @property
     def unsigned(self) -> "Type":
@@ -51,7 +51,7 @@ class Type(NamedTuple):
         return Type("int", self.size, self.lanes)
 
     def times(self, lanes: int) -> "Type":
-        return self._replace(lanes=lanes)
+        return Type(self.kind, self.size, lanes, self.target)
 
     def wrap(self, value: int) -> int:
         """The value of this type that is congruent to `value`."""
