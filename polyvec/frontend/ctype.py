@@ -1,17 +1,16 @@
 """C types, their layout on LP64 targets, and C's conversion rules."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from polyvec.ir.source import Refusal
 from polyvec.ir.types import C_SIZES, Type, pointer_to
 from polyvec.machine.twins import VECTORS
 
 
-@dataclass(frozen=True)
-class CType:
+class CType(NamedTuple):
     kind: Literal["arithmetic", "vector", "pointer", "array", "record", "function", "void", "opaque"]
     name: str = ""  # The spelling of an arithmetic or vector type; what an opaque type is, for a message.
     signed: bool = False
@@ -22,7 +21,7 @@ class CType:
     volatile: bool = False
     restrict: bool = False
     # An expression of this type that is valid at the loop, through which a build can check what we took it to be.
-    witness: str = field(default="", compare=False)
+    witness: str = ""
 
     @property
     def is_integer(self) -> bool:
@@ -38,17 +37,36 @@ class CType:
 
     @property
     def plain(self) -> "CType":
-        return replace(self, const=False, volatile=False, restrict=False)
+        qualified = self.const or self.volatile or self.restrict
+        return self.with_qualifiers(False, False, False) if qualified else self
 
     @property
     def element(self) -> "CType":
         """What a pointer points to, or an array holds."""
         assert self.target
-        target = replace(self.target, witness=f"{self.witness}[0]") if self.witness else self.target
+        target = self.target.witnessed(f"{self.witness}[0]") if self.witness else self.target
         return target.qualified(self) if self.kind == "array" else target
 
     def qualified(self, like: "CType") -> "CType":
-        return replace(self, const=self.const or like.const, volatile=self.volatile or like.volatile)
+        if not like.const and not like.volatile:
+            return self
+        return self.with_qualifiers(self.const or like.const, self.volatile or like.volatile, self.restrict)
+
+    def with_qualifiers(self, const: bool, volatile: bool, restrict: bool) -> "CType":
+        return CType(*self[:6], const, volatile, restrict, self.witness)
+
+    def witnessed(self, witness: str) -> "CType":
+        return CType(*self[:-1], witness)
+
+    def __eq__(self, other: object) -> bool:
+        """Witnesses aside."""
+        return isinstance(other, CType) and self[:-1] == other[:-1]
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash(self[:-1])
 
     @property
     def address(self) -> Type:
@@ -57,7 +75,8 @@ class CType:
     @property
     def scalar(self) -> Type:
         if self.kind == "pointer":
-            return self.element.address
+            assert self.target
+            return self.target.address
         if self.kind == "vector":
             return VECTORS[self.name]
         if self.kind != "arithmetic":
@@ -68,7 +87,8 @@ class CType:
     def layout(self) -> tuple[int, int] | None:
         """Size and alignment, if polyvec can compute them."""
         if self.is_scalar:
-            return self.scalar.bytes, self.scalar.bytes
+            size = self.scalar.bytes
+            return size, size
         if self.kind == "array" and self.length is not None and (inner := self.element.layout):
             return inner[0] * self.length, inner[1]
         return self.record.layout if self.record else None
@@ -112,6 +132,11 @@ class Record:
             ends.append(offset + layout[0])
             alignment = max(alignment, layout[1])
         return _aligned(max(ends), alignment), alignment
+
+    @cached_property
+    def has_union(self) -> bool:
+        """Whether it is one, or has an anonymous one."""
+        return self.union or any(not name and type.record and type.record.has_union for name, type in self.members)
 
     def find(self, name: str) -> tuple[CType, int | None] | None:
         """The type and offset of a member, looking into anonymous ones."""
@@ -163,7 +188,7 @@ def from_specifiers(words: list[str], char_is_signed: bool) -> CType:
 
 
 def promoted(type: CType) -> CType:
-    return INT if type.is_integer and type.scalar.size < 4 else replace(type.plain, witness="")
+    return INT if type.is_integer and type.scalar.size < 4 else type.plain.witnessed("")
 
 
 def common(x: CType, y: CType) -> CType:

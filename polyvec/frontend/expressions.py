@@ -2,9 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
-from itertools import permutations
+from itertools import pairwise, permutations
+from operator import lt
 from typing import TypeVar
 
 from pycparser import c_ast
@@ -41,6 +41,7 @@ from polyvec.ir.types import BOOL, BYTES, I64, U64
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "%": "mod", "&": "and", "|": "or", "^": "xor"}
 _SHIFTS = {"<<": "shl", ">>": "shr"}
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
+_LVALUES = (c_ast.ArrayRef, c_ast.StructRef, c_ast.CompoundLiteral)
 NOTHING = Value(FALSE, VOID)
 T = TypeVar("T")
 
@@ -70,8 +71,11 @@ class Expressions(Places, ABC):
             return lower()
         except Refusal as refusal:
             site = Site(refusal.position or self.scope.syntax.position(token_of(node)), "", self.statement_number)
-            self.out.append(Leave(site, refusal.reason, "end" if isinstance(refusal, EndsLoop) else "opaque"))
+            self.leave(Leave(site, refusal.reason, "end" if isinstance(refusal, EndsLoop) else "opaque"))
             return None
+
+    def leave(self, gap: Leave) -> None:
+        self.out.append(gap)
 
     def branch(self, condition: Expr, node: c_ast.Node, then: Sequence[Stmt], otherwise: Sequence[Stmt] = ()) -> None:
         against = self.expected.get(not_(condition))
@@ -96,7 +100,7 @@ class Expressions(Places, ABC):
             if type.element.plain != value.type.element.plain:
                 return Value(convert(convert(value.expr, BYTES), scalar), type.plain)
             if not type.witness and not type.element.witness:
-                type = replace(type, target=replace(type.element, witness=value.type.element.witness))
+                type = type._replace(target=type.element.witnessed(value.type.element.witness))
         return Value(convert(value.expr, scalar), type.plain)
 
     def unevaluated(self, node: c_ast.Node) -> CType:
@@ -109,16 +113,14 @@ class Expressions(Places, ABC):
 
     def unsequenced(self, *lowerings: Callable[[], T]) -> list[T]:
         """Lowers operands whose order the compiler may choose, provided that the order cannot matter."""
-        results, writes, touches = [], [], []
+        results, ends = [], [len(self.out)]
         for lower in lowerings:
-            first = len(self.out)
             results.append(lower())
-            added = list(statements(self.out[first:]))
-            writes.append(any(isinstance(s, Write) and _is_shared(s.address) for s in added))
-            loads = (s.value.args[0] for s in added if isinstance(s, Assign) and s.value.op == "load")
-            touches.append(writes[-1] or any(map(_is_shared, loads)))
-        if any(writes[a] and touches[b] for a, b in permutations(range(len(results)), 2)):
-            raise Refusal("its result may depend on the order in which the compiler evaluates operands")
+            ends.append(len(self.out))
+        if sum(map(lt, ends, ends[1:])) > 1:
+            effects = (_shared_effects(self.out[first:last]) for first, last in pairwise(ends))
+            if any(Write in mine and others for mine, others in permutations(effects, 2)):
+                raise Refusal("its result may depend on the order in which the compiler evaluates operands")
         return results
 
     def values(self, nodes: Sequence[c_ast.Node]) -> list[Value]:
@@ -129,7 +131,7 @@ class Expressions(Places, ABC):
             symbol = self.scope.lookup(node.name)
             return bool(symbol and symbol.kind == "variable")
         dereference = isinstance(node, c_ast.UnaryOp) and node.op == "*"
-        return dereference or isinstance(node, c_ast.ArrayRef | c_ast.StructRef | c_ast.CompoundLiteral)
+        return dereference or isinstance(node, _LVALUES)
 
     def place(self, node: c_ast.Node) -> Place:
         match node:
@@ -323,6 +325,16 @@ def _pointee(value: Value) -> Place:
     if value.type.kind != "pointer":
         raise Refusal("it uses a GNU vector")
     return Place(value.expr, value.type.element)
+
+
+def _shared_effects(code: Sequence[Stmt]) -> set[type]:
+    """Write if it stores to shared memory, and Assign if it loads from there."""
+    return {
+        type(s)
+        for s in statements(code)
+        if (isinstance(s, Write) and _is_shared(s.address))
+        or (isinstance(s, Assign) and s.value.op == "load" and _is_shared(s.value.args[0]))
+    }
 
 
 def _is_shared(address: Expr) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from pycparser import c_ast
@@ -56,8 +56,7 @@ class Places:
             self.out, self.scope = outer, outer_scope
 
     def site(self, node: c_ast.Node, text: str | None = None) -> Site:
-        text = text or CGenerator(reduce_parentheses=True).visit(node)
-        return Site(self.scope.syntax.position(token_of(node)), text, self.statement_number)
+        return Site(self.scope.syntax.position(token_of(node)), text or _spelling(node), self.statement_number)
 
     def is_visible(self, symbol: Symbol) -> bool:
         """Whether the name means this symbol at the loop, where generated code stands."""
@@ -68,7 +67,7 @@ class Places:
     def _named_type(self, symbol: Symbol) -> CType:
         if symbol.system or not self.is_visible(symbol) or symbol.type.kind in ("void", "function"):
             return symbol.type
-        named = replace(symbol.type, witness=f"(*({symbol.name} *)0)")
+        named = symbol.type.witnessed(f"(*({symbol.name} *)0)")
         self.rely_on(named)
         return named
 
@@ -122,7 +121,7 @@ class Places:
             raise Refusal(f"it uses the variable '{name}', which cannot be named from outside the loop's body")
         if "weakref" in symbol.attributes or {"weak", "extern"} <= symbol.attributes:
             raise Refusal(f"it uses the weak variable '{name}', which may not exist")
-        type = replace(symbol.type, witness=name)
+        type = symbol.type.witnessed(name)
         escapes = symbol.storage == "static" or name in self.home.syntax.address_taken
         if type.is_scalar and not escapes:
             place = Place(Expr("var", type.scalar, (), Variable(name)), type, False)
@@ -145,7 +144,7 @@ class Places:
         assert whole.type.record
         if whole.type.witness and whole.type.record.defined_at > self.home.syntax.chunk.start:
             raise Refusal("it uses a struct that is defined only after the loop")
-        self.uses_unions |= _has_union(whole.type)
+        self.uses_unions |= whole.type.record.has_union
         type, offset, owner = found[0].qualified(whole.type), found[1], whole.type.witness
         if offset is not None:
             distance = const(offset, I64)
@@ -155,7 +154,7 @@ class Places:
             distance = Expr("var", I64, (), Variable(f"{self.home.file.unit.prefix.upper()}OFFSET({owner}, {name})"))
         else:
             raise Refusal(f"it uses {type.name if type.kind == 'opaque' else 'a struct whose layout is not known'}")
-        type = replace(type, witness=f"{owner}.{name}") if owner else type
+        type = type.witnessed(f"{owner}.{name}") if owner else type
         if type.kind == "array" and type.layout:
             self.size_of(type)
         return Place(Expr("field", type.address, (whole.expr, distance), name), type)
@@ -216,13 +215,13 @@ class Places:
             self.write(part, value, node)
 
 
+@lru_cache(maxsize=16384)
+def _spelling(node: c_ast.Node) -> str:
+    return str(CGenerator(reduce_parentheses=True).visit(node))
+
+
 def is_constant(type: CType) -> bool:
     return is_constant(type.element) if type.kind == "array" else type.const
-
-
-def _has_union(type: CType) -> bool:
-    record = type.record
-    return bool(record and (record.union or any(not name and _has_union(member) for name, member in record.members)))
 
 
 def has_array(type: CType) -> bool:

@@ -1,7 +1,7 @@
 """Names and what they mean. File-scope declarations are parsed only when something asks for them."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pycparser import c_ast
@@ -11,6 +11,7 @@ from polyvec.frontend.syntax import Syntax, token_of
 from polyvec.frontend.unit import Chunk, Unit
 from polyvec.ir.expr import Expr
 from polyvec.ir.source import Refusal
+from polyvec.ir.stmt import Leave
 from polyvec.machine.twins import VECTORS
 
 _BUILTIN_TYPES = {
@@ -35,6 +36,9 @@ class Symbol:
     attributes: set[str] = field(default_factory=set)
     definition: Chunk | None = None  # Of a function.
     offset: int = 0  # Of the first declaration in the unit, at file scope.
+    # Of a function that proved too opaque to inline, and how deep in other helpers it then was.
+    first_gap: Leave | None = None
+    opaque_from_depth: int = 0
 
 
 # Gives the type of an expression, and its value if that is a constant.
@@ -145,7 +149,12 @@ class Scope:
         return Scope(self.file, self.syntax, self)
 
     def local(self, name: str) -> Symbol | None:
-        return (self.names.get(name) or self.parent.local(name)) if self.parent else None
+        scope = self
+        while scope.parent:
+            if name in scope.names:
+                return scope.names[name]
+            scope = scope.parent
+        return None
 
     def lookup(self, name: str) -> Symbol | None:
         own = self.local(name) if self.parent else self.names.get(name)
@@ -211,7 +220,7 @@ class Scope:
                 isinstance(item, c_ast.NamedInitializer) or isinstance(item, c_ast.InitList) != nested
                 for item in listed
             ):
-                return replace(result, length=len(listed))
+                return result._replace(length=len(listed))
         return opaque("a bit-field") if getattr(node, "bitsize", None) else result
 
     def constant(self, node: c_ast.Node) -> Expr | None:
@@ -330,4 +339,4 @@ def _with_qualifiers(type: CType, words: list[str] | tuple[()]) -> CType:
     if not words:
         return type
     volatile = type.volatile or "volatile" in words or "_Atomic" in words
-    return replace(type, const=type.const or "const" in words, volatile=volatile, restrict="restrict" in words)
+    return type.with_qualifiers(type.const or "const" in words, volatile, "restrict" in words)

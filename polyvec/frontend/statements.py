@@ -1,13 +1,14 @@
 """C statements and calls to IR. Jumps become forward gotos, and helpers are inlined."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 from pycparser import c_ast
 
 from polyvec.frontend.ctype import LONG, CType, promoted
-from polyvec.frontend.expressions import NOTHING, EndsLoop, Expressions
+from polyvec.frontend.expressions import NOTHING, EndsLoop, Expressions, T
 from polyvec.frontend.library import ENDS_PROGRAM, is_library_function, library_call, library_constant
 from polyvec.frontend.places import Place, Value
 from polyvec.frontend.scope import Evaluator, Scope, Symbol
@@ -23,11 +24,17 @@ from polyvec.ir.types import BOOL
 LOOPS = (c_ast.For, c_ast.While, c_ast.DoWhile)
 MAX_CALL_DEPTH = 6
 MAX_STATEMENTS = 400
+MAX_GAPS = 4  # Places in a helper that cannot be modelled. With more, the whole call is left to the original.
 LIKELY = 0.99
+_JUMP_TARGETS = (c_ast.Label, c_ast.Case, c_ast.Default)
 
 
 def _label(purpose: str) -> str:
     return f"{purpose}.{serial()}"
+
+
+class _TooManyGaps(Exception):
+    """Ends the reading of a helper."""
 
 
 @dataclass
@@ -43,8 +50,13 @@ class Jumps:
     cases: dict[c_ast.Node, str] = field(default_factory=dict)
 
 
+@lru_cache(maxsize=8192)  # A helper is read again at each call.
+def _jump_targets(code: c_ast.Node | None) -> list[c_ast.Node]:
+    return [node for node in descendants(code) if isinstance(node, _JUMP_TARGETS)]
+
+
 def _jumps_within(body: c_ast.Node) -> Jumps:
-    return Jumps({node.name: _label(node.name) for node in descendants(body) if isinstance(node, c_ast.Label)})
+    return Jumps({node.name: _label(node.name) for node in _jump_targets(body) if isinstance(node, c_ast.Label)})
 
 
 def _has_effect(node: c_ast.Node) -> bool:
@@ -55,8 +67,7 @@ def _has_effect(node: c_ast.Node) -> bool:
 def _what_still_matters(unreachable: Sequence[c_ast.Node | None]) -> list[c_ast.Node] | None:
     """After something that is not modelled, only whether the loop is then left. None if all must be read."""
     last = unreachable[-1] if unreachable else None
-    entered = any(isinstance(x, c_ast.Label | c_ast.Case | c_ast.Default) for n in unreachable for x in descendants(n))
-    if entered or isinstance(last, c_ast.FuncCall | c_ast.Compound):
+    if isinstance(last, c_ast.FuncCall | c_ast.Compound) or any(map(_jump_targets, unreachable)):
         return None
     if isinstance(last, c_ast.Return):
         return [c_ast.Return(None, last.coord)]
@@ -70,6 +81,7 @@ class Statements(Expressions):
         self._jumps = Jumps()
         self._depth = 0
         self._statements_seen = 0
+        self._gaps: list[Leave] = []  # In the helper that is being read, and in those that it has inlined.
 
     def iteration(self, loop: c_ast.Node) -> Block:
         """One iteration of the region's loop, from its test to its step."""
@@ -131,6 +143,16 @@ class Statements(Expressions):
             if self._statements_seen > MAX_STATEMENTS:
                 raise Refusal(f"it has more than {MAX_STATEMENTS} statements, counting its helpers")
             self.attempt(node, lambda: self._statement(node))
+
+    def attempt(self, node: c_ast.Node, lower: Callable[[], T]) -> T | None:
+        result = super().attempt(node, lower)
+        if self._depth and len(self._gaps) > MAX_GAPS and self._statements_seen <= MAX_STATEMENTS:
+            raise _TooManyGaps
+        return result
+
+    def leave(self, gap: Leave) -> None:
+        super().leave(gap)
+        self._gaps += [gap] * (gap.kind == "opaque")
 
     def _statement(self, node: c_ast.Node) -> None:
         jumps = self._jumps
@@ -312,7 +334,22 @@ class Statements(Expressions):
             return result
         if not symbol or not symbol.definition or standard:
             raise Refusal(f"it calls {spelled}, whose definition polyvec cannot see")
-        return self._inline(symbol, self.values(arguments))
+        return self._inline_if_clear(symbol, self.values(arguments))
+
+    def _inline_if_clear(self, symbol: Symbol, arguments: list[Value]) -> Value:
+        """Leaves no trace of a helper with too many gaps, so that later calls need not read it again."""
+        if not symbol.first_gap or self._depth < symbol.opaque_from_depth:
+            outer, self._gaps = self._gaps, []
+            before = len(self.out), self._statements_seen, dict(self.checks), dict(self.externals), dict(self.helpers)
+            try:
+                return self._inline(symbol, arguments)
+            except _TooManyGaps:
+                symbol.first_gap, symbol.opaque_from_depth, self._gaps = self._gaps[0], self._depth, []
+                length, self._statements_seen, self.checks, self.externals, self.helpers = before
+                del self.out[length:]
+            finally:
+                self._gaps = outer + self._gaps
+        raise Refusal(symbol.first_gap.reason, symbol.first_gap.site.position)
 
     def _inline(self, symbol: Symbol, arguments: list[Value]) -> Value:
         assert symbol.definition
