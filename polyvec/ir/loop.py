@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Container, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from polyvec.ir.build import FALSE, Rewriter
 from polyvec.ir.expr import Expr, Search, uses, walk
@@ -119,6 +119,9 @@ class Limit(NamedTuple):
         return Limit(change(self.condition), change(self.most), self.passing)
 
 
+Need: TypeAlias = Assumption | Limit | Exit  # Something that a rewrite is right only under.
+
+
 @dataclass(frozen=True)
 class Loop:
     region: Region
@@ -181,6 +184,14 @@ class Loop:
         """The order from which an unguarded access may not happen even in the first iteration."""
         exits = [leaving for leaving in self.exits if leaving.kind != "special"]
         return min((e.site.order if self.has_run_once else e.skips_from for e in exits), default=math.inf)
+
+    def requiring(self, *needs: Need) -> "Loop":
+        return replace(
+            self,
+            assumptions=(*self.assumptions, *(need for need in needs if isinstance(need, Assumption))),
+            limits=tuple(dict.fromkeys([*self.limits, *(need for need in needs if isinstance(need, Limit))])),
+            exits=(*self.exits, *(need for need in needs if isinstance(need, Exit))),
+        )
 
     def without_unused(self) -> "Loop":
         """Drops the carried values that reach no store, exit or result."""

@@ -5,7 +5,10 @@ from functools import cache
 from polyvec.ir.build import FALSE, TRUE, add, binary, compare, const, convert, mul, neg, select, sub
 from polyvec.ir.expr import Expr, uses
 from polyvec.ir.logic import simplified
+from polyvec.ir.polynomial import Expander, Polynomial
 from polyvec.ir.types import Type
+
+_LINEAR = ("add", "sub", "mul", "neg", "shl", "select")
 
 
 def identity(op: str, type: Type) -> Expr:
@@ -14,9 +17,18 @@ def identity(op: str, type: Type) -> Expr:
     return const({"mul": 1, "and": -1, "min": type.maximum, "max": type.minimum}.get(op, 0), type)
 
 
+def magnitude(x: Expr) -> Expr:
+    return const(abs(x.data), x.type) if x.op == "const" else Expr("abs", x.type, (x,))
+
+
 def power(base: Expr, exponent: int) -> Expr:
     """For an exponent that is a power of two."""
     return base if exponent == 1 else power(mul(base, base), exponent // 2)
+
+
+def step_of(value: Expr, variable: Expr, expander: Expander) -> Polynomial:
+    """What the value adds to the variable, modulo the size of its type."""
+    return expander.modular(value) - Polynomial.of(variable)
 
 
 def _working_type(variable: Expr) -> Type:
@@ -118,14 +130,9 @@ def as_linear(value: Expr, variable: Expr) -> tuple[Expr, Expr] | None:
             join = plus if node.op == "add" else minus
             return join(a, c), join(b, d)
         if node.op == "shl":
-            return (
-                None
-                if node.args[1].op != "const"
-                else (times(a, const(1 << d.data, type)), times(b, const(1 << d.data, type)))
-            )
+            if node.args[1].op != "const":
+                return None
+            d = const(1 << d.data, type)
         return (times(a, d), times(b, d)) if c is zero else (times(c, b), times(d, b)) if a is zero else None
 
     return line(value) if variable.type.kind != "pointer" else None
-
-
-_LINEAR = ("add", "sub", "mul", "neg", "shl", "select")
