@@ -1,6 +1,7 @@
 """Takes memory at a fixed address out of the loop: it is read once before, and written once after."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -119,7 +120,7 @@ def _if_reachable(loop: Loop, cell: Access, certain_before: float) -> Loop | Non
         binary("div", binary("add", convert(cell.origin, U64), const(at, U64)), const(PAGE, U64))
         for at in (known, end - 1)
     ]
-    return replace(loop, assumptions=(*loop.assumptions, Assumption(compare("eq", *page), reads_ahead=True)))
+    return loop.requiring(Assumption(compare("eq", *page), reads_ahead=True))
 
 
 def _is_whole(origin: Expr) -> bool:
@@ -147,10 +148,8 @@ def _was_touched(loop: Loop, cell: Access) -> bool:
 
 def _carried_in_register(loop: Loop, group: list[Access]) -> Loop:
     first = group[0]
-    name = "".join(
-        c for c in first.site.text.replace("->", ".").split(".")[-1].split("[")[0] if c.isalnum() or c == "_"
-    )
-    variable = value = temporary(name or "cell", first.type)
+    member = re.split(r"->|\.", first.site.text)[-1].partition("[")[0]
+    variable = value = temporary(re.sub(r"\W", "", member) or "cell", first.type)
     new = Rewriter()
     written = FALSE
     for access in group:

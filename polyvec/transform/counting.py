@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from polyvec.ir.build import TRUE, Rewriter, add, binary, compare, const, convert, not_, sub, wrapping
+from polyvec.ir.build import FALSE, Rewriter, add, binary, compare, const, convert, not_, sub, wrapping
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Exit, Limit, Loop
 from polyvec.ir.polynomial import Expander, at_start
@@ -19,7 +19,7 @@ def count_iterations(loop: Loop) -> Loop:
     remaining: list[Exit] = []
     for leaving in loop.exits:
         limit = iterations_until(leaving.condition, expander)
-        if limit is None or (remaining and _traps(leaving.condition)):
+        if limit is None or (remaining and divides(leaving.condition)):
             remaining.append(leaving)
             continue
         if stale := stale_operand(loop, leaving.condition):
@@ -29,16 +29,22 @@ def count_iterations(loop: Loop) -> Loop:
         limits.append(limit._replace(passing=leaving.kind != "end" and limit.most is not UNLIMITED))
     if not remaining and all(limit.most is UNLIMITED for limit in (*loop.bounds, *limits)):
         raise Refusal("it never ends")
-    loop = replace(loop, limits=(*loop.limits, *no_wrap_limits(expander)))
-    return replace(loop, exits=tuple(remaining), bounds=(*loop.bounds, *limits))
-
-
-def _traps(condition: Expr) -> bool:
-    return any(map(is_division, walk([condition])))
+    return replace(loop, exits=tuple(remaining), bounds=(*loop.bounds, *limits)).requiring(*no_wrap_limits(expander))
 
 
 def is_division(node: Expr) -> bool:
+    """One that can trap."""
     return node.op in ("div", "mod") and node.type.is_integer and node.args[1].op != "const"
+
+
+def divides(*values: Expr) -> bool:
+    return any(map(is_division, walk(values)))
+
+
+def risky_fetches(*values: Expr) -> list[Site]:
+    """Of the loads whose values these dereference or divide by."""
+    risky = (node for node in walk(values) if node.op == "fetch" or is_division(node))
+    return [node.data for node in walk(arg for node in risky for arg in node.args) if node.op == "fetch"]
 
 
 def stale_operand(loop: Loop, condition: Expr) -> Site | None:
@@ -46,9 +52,7 @@ def stale_operand(loop: Loop, condition: Expr) -> Site | None:
     by then, and whose value is dereferenced or divided by."""
     stores = [store.site for store in loop.stores] + [cell.site for cell in loop.cells if cell.writes]
     first_store = min((site.order for site in stores), default=math.inf)
-    risky = (node for node in walk([condition]) if node.op == "fetch" or is_division(node))
-    operands = walk(arg for node in risky for arg in node.args)
-    return next((node.data for node in operands if node.op == "fetch" and node.data.order > first_store), None)
+    return next((site for site in risky_fetches(condition) if site.order > first_store), None)
 
 
 def iterations_until(condition: Expr, expander: Expander) -> Limit | None:
@@ -113,6 +117,6 @@ def no_wrap_limits(expander: Expander) -> list[Limit]:
         lowest = add(convert(symbolic, U64), const(min(constants) - minimum, U64))
         span = const(maximum - minimum - (max(constants) - min(constants)), U64)
         room = sub(span, lowest) if step > 0 else lowest
-        in_range = compare("le", lowest, span) if span.data <= maximum - minimum else not_(TRUE)
+        in_range = compare("le", lowest, span) if span.data <= maximum - minimum else FALSE
         limits.append(Limit(in_range, add(binary("div", room, const(abs(step), U64)), const(1, U64))))
     return limits

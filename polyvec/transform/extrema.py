@@ -5,7 +5,6 @@ from dataclasses import replace
 from polyvec.ir.build import TRUE, Rewriter, compare, select, temporary
 from polyvec.ir.expr import Expr, uses, walk
 from polyvec.ir.loop import Assumption, Carried, Loop
-from polyvec.ir.polynomial import Expander
 from polyvec.transform.updates import as_choice
 
 
@@ -13,13 +12,15 @@ def carry_best_values(loop: Loop) -> Loop:
     """In `if (a[i] > a[best]) best = i`, a[best] is a variable that takes a[i] whenever best takes i."""
     if loop.stores or any(cell.writes for cell in loop.cells):
         return loop
-    expander = Expander(loop.varying())
+    varies = loop.varying()
     loads = [load for load in loop.loads() if load.args[1] is TRUE and load.data.order < loop.first_uncertain]
     for position in loop.carried:
         choice, follows = as_choice(position.value, position.variable), uses(position.variable)
-        for load in loads if choice and not follows(choice[1]) else ():
+        if choice is None or follows(choice[1]):
+            continue
+        for load in loads:
             first = Rewriter({position.variable: position.initial[0]})(load.args[0])
-            if not choice or not follows(load.args[0]) or expander.varies(first):
+            if not follows(load.args[0]) or varies(first):
                 continue
             address = Rewriter({position.variable: choice[1]})(load.args[0])
             if twin := next((other for other in loads if other.args[0] is address), None):
@@ -47,7 +48,7 @@ def unchain_extrema(loop: Loop) -> Loop:
                 if opposite and other in choices and choices[other][1] == (outer, x) and choices[kept][0].value is node:
                     low, high = (other, kept) if outer.args[0] is x else (kept, other)
                     ordered = compare("le", choices[low][0].initial[0], choices[high][0].initial[0])
-                    loop = replace(loop, assumptions=(*loop.assumptions, Assumption(ordered, passing=True)))
+                    loop = loop.requiring(Assumption(ordered, passing=True))
                     return unchain_extrema(_never_both(loop, outer, inner))
     return loop
 

@@ -8,6 +8,7 @@ from polyvec.ir.expr import Expr, uses, walk
 from polyvec.ir.loop import Assumption, Carried, Loop
 from polyvec.ir.polynomial import Expander, Polynomial, at_iteration
 from polyvec.ir.types import I64, U64
+from polyvec.transform.updates import step_of
 
 
 def find_inductions(loop: Loop) -> Loop:
@@ -24,7 +25,7 @@ def find_inductions(loop: Loop) -> Loop:
         if not found:
             return loop
         others = tuple(carried for carried in loop.carried if carried.variable not in found)
-        loop = replace(loop, carried=others, assumptions=(*loop.assumptions, *assumptions)).rewritten(found)
+        loop = replace(loop, carried=others).requiring(*assumptions).rewritten(found)
 
 
 def _stepped(carried: Carried, expander: Expander) -> Expr | None:
@@ -33,13 +34,11 @@ def _stepped(carried: Carried, expander: Expander) -> Expr | None:
         return carried.initial[0]
     if variable.type.kind == "float":
         return None
-    step = expander.modular(carried.value) - Polynomial.of(variable)
+    step = step_of(carried.value, variable, expander)
     if any(map(expander.varies, step.atoms)) or expander.unwrapped:
         return None
-    exact = (
-        variable.type.size == 8
-        or not (Expander(expander.varies).exact(carried.value) - step - Polynomial.of(variable)).terms
-    )
+    lost_by_wrapping = Expander(expander.varies).exact(carried.value) - step - Polynomial.of(variable)
+    exact = variable.type.size == 8 or not lost_by_wrapping.terms
     if not exact:
         step = Polynomial((monomial, variable.type.signed.wrap(c)) for monomial, c in step.terms.items())
     return Expr("induction", variable.type, (carried.initial[0], step.expression()), exact)
@@ -57,12 +56,7 @@ def _trailing(carried: Carried, expander: Expander) -> Expr | None:
     """A wrap-around variable: last iteration's value of an induction, except in the first iteration."""
     value = carried.value
     line = expander.modular(value).line(expander.varies)
-    if (
-        value.type.kind == "float"
-        or uses(carried.variable)(value)
-        or not line
-        or not line[1].number
-        or expander.unwrapped
-    ):
+    step = line and line[1].number
+    if not step or expander.unwrapped or value.type.kind == "float" or uses(carried.variable)(value):
         return None
-    return Expr("induction", value.type, (at_iteration(value, const(-1, U64)), const(line[1].number, I64)), False)
+    return Expr("induction", value.type, (at_iteration(value, const(-1, U64)), const(step, I64)), False)

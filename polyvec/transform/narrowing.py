@@ -1,19 +1,6 @@
 """Computes integers in the narrowest lanes that give the same result, undoing C's promotion to int."""
 
-from dataclasses import replace
-
-from polyvec.ir.build import (
-    all_of,
-    any_of,
-    binary,
-    compare,
-    const,
-    convert,
-    remake,
-    select,
-    sub,
-    value_of,
-)
+from polyvec.ir.build import all_of, any_of, binary, compare, const, convert, remake, select, sub, value_of
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Loop
 from polyvec.ir.polynomial import Expander
@@ -23,12 +10,13 @@ from polyvec.transform.counting import no_wrap_limits
 
 _NARROW = (U8, I8, U16, I16, I32, U32)
 _MODULAR = ("add", "sub", "mul", "and", "or", "xor", "neg", "not")
+_HALVING = (("shr", 1), ("div", 2))
 
 
 def narrow(loop: Loop) -> Loop:
     narrower = _Narrower(loop)
     loop = loop.rewritten({root: narrower.same(root) for root in loop.roots()} | narrower.changed())
-    return replace(loop, limits=(*loop.limits, *no_wrap_limits(narrower.expander)))
+    return loop.requiring(*no_wrap_limits(narrower.expander))
 
 
 def _holding(*nodes: Expr, at_least: int = 1) -> Type:
@@ -170,9 +158,7 @@ class _Narrower:
             case Expr("abs", (Expr("sub", (x, y)),)) if (type := _holding(x, y)).size <= 2 < node.type.size:
                 x, y = self.into(x, type), self.into(y, type)
                 return sub(*(convert(binary(op, x, y), type.unsigned) for op in ("max", "min")))
-            case Expr("shr" | "div", (Expr("add", (Expr("add", (x, y)), one)), by)) if value_of(by) == 1 + (
-                node.op == "div"
-            ):
+            case Expr(op, (Expr("add", (Expr("add", (x, y)), one)), by)) if (op, value_of(by)) in _HALVING:
                 x, y, one = (x, one, y) if y.op == "const" else (x, y, one)
                 if value_of(one) == 1 and (type := _holding(x, y)) in (U8, U16) and type.size < node.type.size:
                     return self._operation("average", type, x, y)

@@ -1,7 +1,5 @@
 """Loads such as `c[i / 2]`, which read each element in several iterations in a row."""
 
-from dataclasses import replace
-
 from polyvec.ir.access import access_of
 from polyvec.ir.build import TRUE, all_of, binary, compare, const, value_of
 from polyvec.ir.expr import Expr
@@ -28,10 +26,6 @@ def find_repeats(loop: Loop) -> Loop:
             at_boundary = compare("eq", binary("and", start, const(factor - 1, start.type)), zero)
             assumptions.append(Assumption(all_of(compare("ge", start, zero), at_boundary), passing=True))
             marked[address] = Expr("indexed", address.type, address.args, (*address.data, factor))
-    if not marked:
+    if not marked or any(store.address in marked for store in loop.stores):
         return loop
-    stores = loop.stores
-    loop = replace(
-        loop, assumptions=(*loop.assumptions, *assumptions), limits=(*loop.limits, *no_wrap_limits(expander))
-    )
-    return loop.rewritten(marked) if all(store.address not in marked for store in stores) else loop
+    return loop.requiring(*assumptions, *no_wrap_limits(expander)).rewritten(marked)

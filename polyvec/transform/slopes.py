@@ -56,10 +56,8 @@ def _levelled(loop: Loop, carried: Carried, item: Expr, slope: Expr) -> Loop:
     value = binary(carried.value.op, level, _wrapped("sub", item, after))
     old = {carried.variable: _wrapped("add", level, before), carried.value: _wrapped("add", value, after)}
     rest = replace(loop, carried=tuple(other for other in loop.carried if other is not carried)).rewritten(old)
-    return replace(
-        rest,
-        carried=(*rest.carried, replace(carried, variable=level, value=value)),
-        exits=(*rest.exits, Exit(not_(_within(item, MOST_VALUE)), carried.site, "special", "a value is too large")),
-        assumptions=(*rest.assumptions, Assumption(_within(slope, MOST_SLOPE))),
-        limits=(*rest.limits, Limit(TRUE, const(MOST_ITERATIONS, U64), passing=True)),
+    return replace(rest, carried=(*rest.carried, replace(carried, variable=level, value=value))).requiring(
+        Exit(not_(_within(item, MOST_VALUE)), carried.site, "special", "a value is too large"),
+        Assumption(_within(slope, MOST_SLOPE)),
+        Limit(TRUE, const(MOST_ITERATIONS, U64), passing=True),
     )

@@ -7,7 +7,8 @@ from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Limit, Loop
 from polyvec.ir.polynomial import Expander, at_start
 from polyvec.ir.types import BOOL
-from polyvec.transform.counting import UNLIMITED, is_division, iterations_until, no_wrap_limits, stale_operand
+from polyvec.transform.counting import UNLIMITED, divides, iterations_until, no_wrap_limits, stale_operand
+from polyvec.transform.updates import magnitude
 
 MAX_PIECES = 6
 
@@ -38,7 +39,7 @@ def split_range(loop: Loop) -> list[Loop] | None:
 
 def _limited(loop: Loop, test: Expr, outcome: bool) -> Loop | None:
     """The loop, limited to the stretch in which the test has this outcome."""
-    if any(map(is_division, walk([test]))) or stale_operand(loop, test):
+    if divides(test) or stale_operand(loop, test):
         return None
     expander, safe = Expander(loop.varying()), Rewriter(rule=wrapping)
     holds, stretches = test if outcome else not_(test), loop.stretches
@@ -51,7 +52,7 @@ def _limited(loop: Loop, test: Expr, outcome: bool) -> Loop | None:
         return None
     # These come before any bound that only this piece has.
     ordered = (*loop.bounds, *(bound.rewritten(safe) for bound in bounds))
-    return replace(loop, bounds=ordered, limits=(*loop.limits, *no_wrap_limits(expander)), stretches=stretches)
+    return replace(loop, bounds=ordered, stretches=stretches).requiring(*no_wrap_limits(expander))
 
 
 def _monotonic_if(test: Expr, expander: Expander) -> list[Expr] | None:
@@ -67,7 +68,7 @@ def _monotonic_if(test: Expr, expander: Expander) -> list[Expr] | None:
         if node.op == "div" and fixed[0] is node.args[0]:
             return None
         for value in fixed:  # With these, no step makes a NaN.
-            size = const(abs(value.data), value.type) if value.op == "const" else Expr("abs", value.type, (value,))
+            size = magnitude(value)
             nonzero = compare("gt", size, const(0, value.type)) if node.op in ("mul", "div") else TRUE
             needs.append(all_of(compare("le", size, const(value.type.largest_finite, value.type)), nonzero))
         node = next(arg for arg in node.args if expander.varies(arg))

@@ -1,7 +1,5 @@
 """Versioning: guesses the run-time values that steps, strides and distances depend on, under a test."""
 
-from dataclasses import replace
-
 from polyvec.ir.access import accesses
 from polyvec.ir.build import Rewriter, compare, const, value_of
 from polyvec.ir.expr import Expr, Search, walk
@@ -30,6 +28,7 @@ def guess_strides(loop: Loop) -> Loop:
 
 
 def _is_size(atom: Expr) -> bool:
+    """Whether it stands for a `sizeof` or an offset that only the compiler knows."""
     return atom.op == "var" and not atom.data.name.isidentifier()
 
 
@@ -45,4 +44,4 @@ def _assuming(loop: Loop, guesses: dict[Expr, Expr]) -> Loop:
         if node.op == "fetch" or (is_division(node) and value_of(guessed(node.args[1])) in (None, 0, -1))
     )
     kept = {node: node for node in risky if not loop.varying()(node)}
-    return replace(loop.rewritten(kept | guesses), assumptions=(*loop.assumptions, *tests))
+    return loop.rewritten(kept | guesses).requiring(*tests)

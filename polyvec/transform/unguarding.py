@@ -30,7 +30,7 @@ def unguard_loads(loop: Loop) -> Loop:
                 limits += [bound] if bound else []
                 site = replace(load.site, order=_earliest_order(load, loop))
                 free[load.node] = Expr("load", load.type, (load.address, TRUE), site)
-    return replace(loop.rewritten(free), limits=tuple(dict.fromkeys([*loop.limits, *limits])))
+    return loop.rewritten(free).requiring(*limits)
 
 
 def _earliest_order(load: Access, loop: Loop) -> float:

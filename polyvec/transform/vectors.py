@@ -22,9 +22,7 @@ def guess_zeros(loop: Loop) -> Loop:
             zeros[node] = const(0, node.type)
     words = [bitcast(vector, U64.times(vector.type.bytes // 8)) for vector in zeros]
     tests = (compare("eq", lane(x, at), const(0, U64)) for x in words for at in range(x.type.lanes))
-    return (
-        replace(loop.rewritten(zeros), assumptions=(*loop.assumptions, Assumption(all_of(*tests)))) if zeros else loop
-    )
+    return loop.rewritten(zeros).requiring(Assumption(all_of(*tests))) if zeros else loop
 
 
 def divide_steps(loop: Loop) -> Loop:
@@ -46,8 +44,7 @@ def divide_steps(loop: Loop) -> Loop:
         return Expr("induction", node.type, (at_start(node), const(step // divisor, I64)), True)
 
     loop = loop.rewritten(rule=divided)
-    limits = (*loop.limits, *no_wrap_limits(expander))
-    return replace(loop, assumptions=(*loop.assumptions, *assumptions), limits=limits)
+    return loop.requiring(*assumptions, *no_wrap_limits(expander))
 
 
 def run_once(loop: Loop) -> Loop:

@@ -23,7 +23,7 @@ from polyvec.plan.revec.masks import any_holds
 from polyvec.plan.revec.ordering import Emission, Hazards, references
 from polyvec.plan.revec.packs import Packer
 from polyvec.plan.revec.stores import filled, packed
-from polyvec.transform.counting import is_division
+from polyvec.transform.counting import divides
 from polyvec.transform.schedule import Schedule
 
 # iterations   a register holds one value of consecutive iterations
@@ -78,7 +78,7 @@ def lowered(frame: Frame, hazards: Hazards, machine: Machine, shape: Shape) -> B
     code.before += [statement for state in states for statement in state.before]
     emission = Emission(code, frame, hazards, stores, [leaves, *(value for _, value in updates)])
     if loop.exits:
-        if any(map(is_division, walk([leaves]))):
+        if divides(leaves):
             raise Refusal("its exit depends on a division, which could trap past the end", loop.exits[0].site.position)
         code.emit(If(emission.value(leaves), (Assign(WAIT, const(width, U64)), Break()), (), 0, misses=0))
     schedule = _schedule(loop, emission)

@@ -11,9 +11,23 @@ from math import gcd
 from typing import NamedTuple
 
 from polyvec.ir.affine import expression, is_counter, is_fixed, is_regular, number, polynomial, slope
+from polyvec.ir.build import remake
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Store
-from polyvec.ir.nest import Array, Body, Cell, Level, Nest, Reference, Stack, element, inputs, references, scratch_array
+from polyvec.ir.nest import (
+    Array,
+    Body,
+    Cell,
+    Item,
+    Level,
+    Nest,
+    Reference,
+    Stack,
+    element,
+    inputs,
+    references,
+    scratch_array,
+)
 from polyvec.ir.nest_rewriting import rewritten, substitution, without_unused
 from polyvec.ir.nest_values import extent
 from polyvec.ir.polynomial import Monomial, Polynomial
@@ -64,9 +78,7 @@ def find_arrays(nest: Nest) -> Nest:
             addresses[ref.site] = element(array, map(expression, subscripts), type)
 
     def addressed(node: Expr) -> Expr | None:
-        return (
-            Expr("load", node.type, (new(addresses[node.data]), node.args[1]), node.data) if node.op == "load" else None
-        )
+        return remake(node, (new(addresses[node.data]), node.args[1])) if node.op == "load" else None
 
     new = substitution(rule=addressed)
     body = rewritten(_storing_at(body, addresses), new)
@@ -100,14 +112,12 @@ def _in_local(base: Expr, depth: int, places: Sequence[_Place]) -> dict[object, 
 
 
 def _storing_at(body: Body, addresses: dict[object, Expr]) -> Body:
-    return tuple(
-        replace(item, body=_storing_at(item.body, addresses))
-        if isinstance(item, Level)
-        else replace(item, address=addresses[item.site])
-        if isinstance(item, Store)
-        else item
-        for item in body
-    )
+    def changed(item: Item) -> Item:
+        if isinstance(item, Level):
+            return replace(item, body=tuple(map(changed, item.body)))
+        return replace(item, address=addresses[item.site]) if isinstance(item, Store) else item
+
+    return tuple(map(changed, body))
 
 
 def _located(ref: Reference, facts: Facts, every: Sequence[Reference]) -> tuple[Expr, _Place]:

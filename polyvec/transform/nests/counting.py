@@ -13,9 +13,10 @@ from polyvec.ir.nest_rewriting import rewritten, rewritten_level, substitution
 from polyvec.ir.nest_values import extent
 from polyvec.ir.polynomial import Polynomial, moved
 from polyvec.ir.source import Refusal
-from polyvec.transform.counting import is_division
+from polyvec.transform.counting import divides
 from polyvec.transform.nests.bounds import Line, bounded, cannot_overflow
 from polyvec.transform.nests.facts import Facts, Unwrapping, nearest
+from polyvec.transform.updates import step_of
 
 Values = dict[Expr, Expr]
 
@@ -93,11 +94,11 @@ class _Counting(NamedTuple):
         varies, lines = level.varying(), []
         for carry in (carry for carry in level.carried if carry.variable.type.kind not in ("float", "bool")):
             value, variable = assuming(carry.value, level.goes_on), Polynomial.of(carry.variable)
-            step = nearest(NestExpander().modular(value) - variable, carry.variable.type)
+            step = nearest(step_of(value, carry.variable, NestExpander()), carry.variable.type)
             if step.terms and not any(map(varies, step.atoms)):
                 start = Unwrapping(self.facts, stack).exact(carry.initial)
                 exact = not (polynomial(value) - variable - step).terms
-                to_the_end = value is carry.value and not any(map(is_division, walk(step.atoms)))
+                to_the_end = value is carry.value and not divides(*step.atoms)
                 lines.append(Line(carry, start, step, exact, to_the_end))
         return lines
 
@@ -157,7 +158,7 @@ class _Counting(NamedTuple):
         return {
             carry.variable: select(runs, last(carry.value), carry.initial)
             for carry in level.carried
-            if carry.variable not in read and not own(carry.value) and not any(map(is_division, walk([carry.value])))
+            if carry.variable not in read and not own(carry.value) and not divides(carry.value)
         }
 
 

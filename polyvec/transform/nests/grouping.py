@@ -8,24 +8,12 @@ from polyvec.ir.affine import canonical, new_counter, number, plus
 from polyvec.ir.build import TRUE, add, mul, sub, temporary
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Store
-from polyvec.ir.nest import (
-    Carry,
-    Item,
-    Level,
-    Stack,
-    defined_by,
-    element,
-    inputs,
-    leaves,
-    private_arrays,
-    references,
-    scratch_array,
-)
+from polyvec.ir.nest import Carry, Item, Level, Stack, defined_by, element, inputs, leaves, private_arrays, references
 from polyvec.ir.nest_rewriting import rewritten, rewritten_level, substitution, with_level
 from polyvec.ir.source import Refusal
 from polyvec.polyhedral.instances import Instances
 from polyvec.polyhedral.legality import Dependent, against_lockstep, any_meet
-from polyvec.transform.nests.masking import common_part, width_of
+from polyvec.transform.nests.masking import common_part, lane_slot
 
 
 class Group(NamedTuple):
@@ -104,10 +92,7 @@ def passed_on(front: Level, back: Level) -> tuple[Level, Level]:
     stores: list[Item] = []
     loads: dict[Expr, Expr] = {}
     for value in (value for item in front.body for value in defined_by(item) if value in used):
-        if value.type.kind in ("pointer", "bool"):
-            raise Refusal("a pointer would have to be kept for each lane", front.site.position)
-        array = scratch_array(getattr(value.data, "name", "value"), value.type, number(width_of(front)))
-        address = element(array, [front.counter], array.origin.type)
+        address = lane_slot(value, front)
         stores.append(Store(address, value, TRUE, front.site))
         loads[value] = Expr("load", value.type, (address, TRUE), replace(front.site))
     back = rewritten_level(back, substitution(loads))

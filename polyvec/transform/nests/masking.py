@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from polyvec.ir.affine import canonical, is_fixed, is_regular, number, plus, polynomial, slope
-from polyvec.ir.build import TRUE, add, all_of, binary, compare, const, mul, select, sub, temporary
+from polyvec.ir.build import TRUE, add, all_of, binary, compare, const, mul, remake, select, sub, temporary
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.logic import atoms
 from polyvec.ir.loop import Store
-from polyvec.ir.nest import Body, Carry, DomainError, Item, Level, descend, inputs, levels
+from polyvec.ir.nest import Body, Carry, DomainError, Item, Level, descend, element, inputs, levels, scratch_array
 from polyvec.ir.nest_rewriting import chained, rewritten_level, substitution, with_level
 from polyvec.ir.nest_values import Divergence, in_some_lane
 from polyvec.ir.source import Refusal
@@ -22,14 +22,19 @@ def width_of(point: Level) -> int:
     return int(point.upper[0].data)
 
 
+def lane_slot(value: Expr, point: Level) -> Expr:
+    """The lane's element in a new array, in which a value can pass from one loop over the group to the next."""
+    if value.type.kind in ("pointer", "bool"):
+        raise Refusal("a pointer would have to be kept for each lane", point.site.position)
+    array = scratch_array(getattr(value.data, "name", "value"), value.type, number(width_of(point)))
+    return element(array, [point.counter], array.origin.type)
+
+
 def drift(bound: Expr, point: Level, varies: Divergence) -> int | None:
     """How much a bound grows from lane to lane, if that is known."""
     value = polynomial(bound)
-    return (
-        slope(value, point.counter).number
-        if not any(varies(a) for a in value.atoms if a is not point.counter)
-        else None
-    )
+    on_data = any(varies(atom) for atom in value.atoms if atom is not point.counter)
+    return None if on_data else slope(value, point.counter).number
 
 
 def shifted(level: Level, amount: Expr) -> Level:
@@ -112,7 +117,7 @@ def reading_once(point: Level) -> Level:
 
     def voted(node: Expr) -> Expr | None:
         if node.op == "load" and varies(node.args[1]) and not varies(node.args[0]):
-            return Expr("load", node.type, (node.args[0], in_some_lane(node.args[1], point)), node.data)
+            return remake(node, (node.args[0], in_some_lane(node.args[1], point)))
         return None
 
     own = (item for item, _ in descend(point.body) if isinstance(item, Expr))
@@ -174,7 +179,7 @@ def _under(level: Level, active: Expr, point: Level, needed: set[Expr], some_lan
         if node.op == "load" and node.data in own and not _is_own_element(node.args[0]):
             regular = all(is_regular(polynomial(subscript)) for subscript in node.args[0].args)
             if varies(node) or not regular or not some_lane_runs:
-                return Expr("load", node.type, (node.args[0], all_of(active, node.args[1])), node.data)
+                return remake(node, (node.args[0], all_of(active, node.args[1])))
         if node.op in ("div", "mod") and node.type.is_integer:
             divisor = node.args[1]
             if not (divisor.data not in (0, -1) if divisor.op == "const" else is_fixed(node) and some_lane_runs):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from polyvec.ir.affine import expression, is_affine, is_fixed, number, polynomial
-from polyvec.ir.build import TRUE, add, mul, sub
+from polyvec.ir.build import TRUE, add, mul, remake, sub
 from polyvec.ir.expr import Expr, uses
 from polyvec.ir.loop import Store
 from polyvec.ir.nest import Item, Level, Reference, Stack, element, references, scratch_array
@@ -37,11 +37,7 @@ def packed(instances: Instances, point: Level, stack: Stack) -> tuple[Level, lis
         places[ref.site] = addresses[ref.address]
 
     def from_the_copy(node: Expr) -> Expr | None:
-        return (
-            Expr("load", node.type, (places[node.data], TRUE), node.data)
-            if node.op == "load" and node.data in places
-            else None
-        )
+        return remake(node, (places[node.data], TRUE)) if node.op == "load" and node.data in places else None
 
     body = (*copying, *rewritten(point.body, substitution(rule=from_the_copy))) if places else point.body
     return replace(point, body=body), list(dict.fromkeys(address.data.name for address in addresses))

@@ -13,7 +13,7 @@ from polyvec.ir.nest_rewriting import rewritten, rewritten_level, substitution
 from polyvec.ir.types import Type
 from polyvec.polyhedral.instances import Instances
 from polyvec.polyhedral.legality import any_meet
-from polyvec.transform.counting import is_division
+from polyvec.transform.counting import divides
 
 Place = tuple[Expr, Type]
 
@@ -76,8 +76,7 @@ class _Promotion:
             if ref.stack[-1] is level:
                 groups[ref.address, ref.type].append(ref)
         for (address, _), group in groups.items():
-            divides = any(map(is_division, walk([address, *(ref.guard for ref in group)])))
-            if divides and self.instances.may_be_empty(level, self.stack):
+            if divides(address, *(ref.guard for ref in group)) and self.instances.may_be_empty(level, self.stack):
                 continue
             if varies(address):
                 self._from_last_iteration(group)

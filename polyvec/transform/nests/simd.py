@@ -2,16 +2,14 @@
 
 from dataclasses import replace
 
-from polyvec.ir.affine import number
 from polyvec.ir.build import TRUE, binary, compare, const, convert, temporary
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Store
-from polyvec.ir.nest import Body, Carry, Item, Level, element, inputs, leaves, scratch_array
+from polyvec.ir.nest import Body, Carry, Item, Level, inputs, leaves
 from polyvec.ir.nest_rewriting import rewritten, substitution
 from polyvec.ir.nest_values import Divergence
-from polyvec.ir.source import Refusal
 from polyvec.ir.types import I32
-from polyvec.transform.nests.masking import width_of
+from polyvec.transform.nests.masking import lane_slot
 
 
 def with_simd_loops(body: Body) -> Body:
@@ -35,11 +33,8 @@ class _Sinking:
         self._homes: dict[Expr, Expr] = {}
 
     def _home(self, value: Expr) -> Expr:
-        if value.type.kind in ("pointer", "bool"):
-            raise Refusal("a pointer would have to be kept for each lane", self.point.site.position)
         if value not in self._homes:
-            array = scratch_array(getattr(value.data, "name", "value"), value.type, number(width_of(self.point)))
-            self._homes[value] = element(array, [self.point.counter], array.origin.type)
+            self._homes[value] = lane_slot(value, self.point)
         return self._homes[value]
 
     def _kept(self, variable: Expr, value: Expr) -> Store:

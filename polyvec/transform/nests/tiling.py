@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from polyvec.ir.affine import new_counter, number, plus
-from polyvec.ir.build import add, binary, compare, temporary
+from polyvec.ir.build import add, binary, compare, mul, temporary
 from polyvec.ir.expr import Expr
-from polyvec.ir.nest import Body, Carry, Level
+from polyvec.ir.nest import Body, Carry, Item, Level
 from polyvec.ir.types import I64
 
 TILE = "tile_number"
 TILE_BYTES, FEWEST_ROWS = 8 << 20, 128
+BLOCK = 12  # Rows. A tile is a multiple of this, so that jammed rows fill it.
 
 
 def in_strips(level: Level, length: int) -> Level:
@@ -26,17 +27,12 @@ def in_cache_tiles(body: Body, rows: Level, row_bytes: Expr) -> Body:
     fitting = binary("div", number(TILE_BYTES), binary("max", row_bytes, number(1)))
     end = add(first, length)
 
-    def clamped(items: Body) -> Body:
-        return tuple(
-            item
-            if not isinstance(item, Level)
-            else replace(item, lower=(*item.lower, first), upper=(*item.upper, end))
-            if item.counter is rows.counter
-            else replace(item, body=clamped(item.body))
-            for item in items
-        )
+    def clamped(item: Item) -> Item:
+        if isinstance(item, Level) and item.counter is rows.counter:
+            return replace(item, lower=(*item.lower, first), upper=(*item.upper, end))
+        return replace(item, body=tuple(map(clamped, item.body))) if isinstance(item, Level) else item
 
-    whole_blocks = binary("mul", binary("div", binary("max", fitting, number(FEWEST_ROWS)), number(12)), number(12))
+    whole_blocks = mul(binary("div", binary("max", fitting, number(FEWEST_ROWS)), number(BLOCK)), number(BLOCK))
     carried = Carry(first, rows.start, end), Carry(length, whole_blocks, length)
     goes_on = compare("lt", end, rows.end)
-    return (Level(new_counter(TILE), (number(0),), (), clamped(body), rows.site, carried, goes_on=goes_on),)
+    return (Level(new_counter(TILE), (number(0),), (), tuple(map(clamped, body)), rows.site, carried, goes_on=goes_on),)
