@@ -185,11 +185,12 @@ class Syntax:
     def _open_case_range(self) -> bool:
         """Turns `case A` into `case RANGE(A`, unless the dots are in a designator."""
         tokens = self.tokens
-        start = next((at for at in reversed(range(len(tokens))) if tokens[at].type in ("CASE", "LBRACKET")), 0)
-        if tokens[start].type == "CASE":
-            opening = (("ID", CASE_RANGE), ("LPAREN", "("))
-            tokens[start + 1 : start + 1] = [replace(tokens[start], type=kind, value=value) for kind, value in opening]
-        return bool(tokens[start].type == "CASE")
+        start = next((at for at in reversed(range(len(tokens))) if tokens[at].type in ("CASE", "LBRACKET")), None)
+        if start is None or tokens[start].type != "CASE":
+            return False
+        opening = (("ID", CASE_RANGE), ("LPAREN", "("))
+        tokens[start + 1 : start + 1] = [replace(tokens[start], type=kind, value=value) for kind, value in opening]
+        return True
 
     def position(self, at: int) -> Position:
         token = self.tokens[min(at, len(self.tokens) - 1)]

@@ -141,16 +141,16 @@ class SourceText:
         Nothing is marked inside parentheses, where it could be a macro's argument.
         """
         marks: list[tuple[int, str]] = []
-        depth, depths = 0, []
+        depth, open_groups = 0, list[tuple[int, bool]]()  # The depth at each #if, and whether that is `#if 0`.
         at_boundary, directives_end = True, None
         for token in () if self.has_trigraphs else self.tokens:
             if name := token.directive:
                 if name.startswith("if"):
-                    depths.append(depth)
-                elif name.startswith("el") and depths:
-                    depth = depths[-1]
-                elif name == "endif" and depths:
-                    depths.pop()
+                    open_groups.append((depth, token.operand == "0"))
+                elif name.startswith(("el", "endif")) and open_groups:
+                    before, never = open_groups.pop()
+                    depth = before if never or name != "endif" else depth  # Such a group may hold prose.
+                    open_groups += [(before, False)] * (name != "endif")
                 at_boundary &= name != "pragma"
                 directives_end = token.end
                 continue

@@ -1,5 +1,6 @@
 """Turns structured code into one flat iteration, by executing it symbolically along all paths at once."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from math import inf
@@ -19,7 +20,7 @@ from polyvec.ir.build import (
     select,
     temporary,
 )
-from polyvec.ir.expr import Expr, Variable
+from polyvec.ir.expr import Expr, Variable, walk
 from polyvec.ir.logic import assuming, atoms, both, implies, simplified, terms
 from polyvec.ir.loop import Carried, Exit, Loop, Region, Result, Store
 from polyvec.ir.polynomial import Expander, Polynomial
@@ -33,6 +34,8 @@ from polyvec.transform.liveness import read_before_assigned
 MAX_UNROLLED_TRIPS = 16
 MAX_REFERENCES = 256
 MAX_BRANCHES = 128
+MAX_STEPS = 50_000  # Statements of the IR that are executed.
+MAX_CHAIN = 1500  # Passes follow a chain of operations by recursion.
 
 
 def flatten(region: Region) -> Loop:
@@ -63,13 +66,13 @@ class Execution:
         self.loads: dict[tuple[Expr, Type, int], list[Expr]] = {}
         self.slots: dict[Expr, dict[int, Type]] = {}
         self.clock = count(1)
-        self.branches = 0
+        self.branches = self.steps = 0
         self.statement = (-1, 0)  # The last number in the source, and the number of its execution.
 
     def run(self) -> Loop:
         changed = (s.target for s in statements(self.region.body) if isinstance(s, Assign))
         current = {v: temporary(v.data.name, v.type) for v in dict.fromkeys(changed) if not v.data.serial}
-        end = self._block(self.region.body, Path(TRUE, dict(current), 0))
+        end = self._whole(self.region.body, Path(TRUE, dict(current), 0))
         for pending in list(self.jumps.values()):
             for path, site in pending:
                 self._leave(path, site, "it jumps into code that cannot be modelled", "opaque")
@@ -92,7 +95,20 @@ class Execution:
             self.statement = site.statement, self.statement[1] + 1
         return replace(site, statement=self.statement[1], order=next(self.clock))
 
+    def _whole(self, block: Block, start: Path) -> Path | None:
+        with suppress(RecursionError):
+            end, depths = self._block(block, start), dict[Expr, int]()
+            roots = [x for store in self.stores for x in (store.address, store.value, store.guard)]
+            for node in walk([*roots, *(leaving.condition for leaving in self.exits), *(end or start).values.values()]):
+                depths[node] = 1 + max(map(depths.__getitem__, node.args), default=0)
+            if max(depths.values(), default=0) <= MAX_CHAIN:
+                return end
+        raise Refusal(f"a value in it comes from a chain of more than {MAX_CHAIN:,} operations")
+
     def _block(self, block: Block, path: Path | None) -> Path | None:
+        self.steps += len(block)
+        if self.steps > MAX_STEPS:
+            raise Refusal("it is too long once its short inner loops are written out")
         for statement in block:
             match statement:
                 case Label(name):

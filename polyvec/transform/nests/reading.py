@@ -72,7 +72,7 @@ class _Reading(Execution):
         self._depth = self._loops = self._unrolling = 0
 
     def follow(self, block: Block) -> Path:
-        end = self._block(block, Path(TRUE, {}, 0))
+        end = self._whole(block, Path(TRUE, {}, 0))
         if end is None or self.jumps:
             raise Refusal("it jumps out of the nest")
         return end
