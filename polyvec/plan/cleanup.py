@@ -24,6 +24,9 @@ from polyvec.plan.code import reads_memory
 
 MAX_FOLDED_NODES = 24
 MAX_EXPRESSION_NODES = 2000
+MAX_EXPANDED_NODES = 100_000
+
+_REPEATS = {"min": 2, "max": 2, "abs": 3}  # These and `splat` are printed as macros that repeat their arguments.
 
 
 def _variables(expressions: Iterable[Expr]) -> list[Expr]:
@@ -35,6 +38,15 @@ def _variables(expressions: Iterable[Expr]) -> list[Expr]:
             found.append(node)
         pending += node.args
     return found
+
+
+def _size(roots: Iterable[Expr], expanded: bool = False) -> int:
+    """Of the largest: as it is printed, or as the compiler sees it once macros are expanded."""
+    sizes: dict[Expr, int] = {}
+    for node in walk(roots):
+        repeats = node.type.lanes if node.op == "splat" else _REPEATS.get(node.op, 1)
+        sizes[node] = 1 + (repeats if expanded else 1) * sum(sizes[arg] for arg in node.args)
+    return max(sizes.values(), default=0)
 
 
 def without_unused(block: Block, live: Iterable[Expr] = ()) -> Block:
@@ -73,12 +85,10 @@ def without_unused(block: Block, live: Iterable[Expr] = ()) -> Block:
 def folded(block: Block, named: Container[Expr]) -> Block:
     """A named value keeps its statement, so that the compiler sees the same expressions as in the source."""
     every = list(statements(block))
-    sizes: dict[Expr, int] = {}
-    for node in walk(operand for statement in every for operand in operands(statement)):
-        sizes[node] = 1 + sum(sizes[arg] for arg in node.args)
-        if sizes[node] > MAX_EXPRESSION_NODES:
-            raise Refusal("an address or a bound in it is too long to write out")
-    reads = Counter(_variables(operand for statement in every for operand in operands(statement)))
+    roots = [operand for statement in every for operand in operands(statement)]
+    if _size(roots) > MAX_EXPRESSION_NODES or _size(roots, expanded=True) > MAX_EXPANDED_NODES:
+        raise Refusal("an address or a bound in it is too long to write out")
+    reads = Counter(_variables(roots))
     writes = Counter(statement.target for statement in every if isinstance(statement, Assign))
     single = {v for v, count in writes.items() if count == reads[v] == 1 and v.data.serial > 0}
 
@@ -115,7 +125,11 @@ def folded(block: Block, named: Container[Expr]) -> Block:
                         del waiting[variable]
             if isinstance(statement, Assign) and statement.target in single:
                 size = sum(node.op not in ("var", "const", "bitcast") for node in walk([statement.value]))
-                if size <= MAX_FOLDED_NODES or (statement.value.op == "mul" and statement.value.type.kind == "float"):
+                # A few operations cannot swell, and this runs for each statement.
+                small = size <= 3 or (
+                    size <= MAX_FOLDED_NODES and _size([statement.value], True) <= MAX_EXPRESSION_NODES
+                )
+                if small or (statement.value.op == "mul" and statement.value.type.kind == "float"):
                     waiting[statement.target] = len(result), statement.value
             result.append(None if isinstance(statement, Assign) and statement.target is statement.value else statement)
         return tuple(filter(None, result))
