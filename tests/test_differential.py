@@ -1,34 +1,39 @@
-"""A fixed set of random loops and nests, before and after polyvec. scripts/differential runs more."""
+"""A seeded minute of random code, before and after polyvec. scripts/differential runs more."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
+import subprocess
 from pathlib import Path
 
 import pytest
 
-from tests.differential import Configuration, Failure, check_program, tools
-from tests.differential.campaign import Tally, run_seed
-from tests.differential.nests import NESTS
+from tests.differential import Configuration, Failure, check_program, intrinsics, tools
+from tests.differential.campaign import run_job
+from tests.differential.generate import generate
+from tests.differential.jobs import Job, Scope, families_of
+from tests.differential.tally import TOTAL
+from tests.differential.trial import comparison_in, write_kernels
 
 FORCE = ("--force",)
-CONFIGURATIONS = [
-    Configuration("gcc", "sse2", options=FORCE),
-    Configuration("gcc", "sse4", "-O1", options=(*FORCE, "--renaming", "chu", "--branches", "boscc")),
-    Configuration("gcc", "avx2", options=FORCE),
-    Configuration("gcc", "avx2", "-O3", options=(*FORCE, "--reassociate")),
-    Configuration("gcc", "avx2", "-O1", options=(*FORCE, "--candidate", "2"), sanitize=True),
-    Configuration("gcc", "avx2", target="openmp", options=FORCE),
-    Configuration("gcc", "avx512", "-O1", options=FORCE),
-    Configuration("gcc", "neon", options=FORCE),
-    Configuration("clang", "avx2", options=(*FORCE, "--renaming", "calland", "--branches", "wccv")),
-    Configuration("icx", "avx2"),
-]
-NEST_CONFIGURATIONS = [
-    Configuration("gcc", "avx2", options=FORCE),
-    Configuration("gcc", "avx2", "-O1", options=(*FORCE, "--candidate", "1"), sanitize=True),
-    Configuration("gcc", "sse2", options=(*FORCE, "--parallel")),
-    Configuration("gcc", "avx2", target="openmp", options=FORCE),
-    Configuration("clang", "avx2"),
+WIDE = tuple(intrinsics.FLAGS)
+KERNELS = {"loops": 24, "nests": 5, "intrinsics": 10}
+FILES = [
+    ("loops", Configuration("gcc", "sse2", options=FORCE, extra=("-fno-math-errno",))),
+    ("loops", Configuration("gcc", "sse4", "-O1", options=(*FORCE, "--renaming", "chu", "--branches", "boscc"))),
+    ("loops", Configuration("gcc", "avx2", options=FORCE)),
+    ("loops", Configuration("gcc", "avx2", "-O3", options=(*FORCE, "--reassociate"))),
+    ("loops", Configuration("gcc", "avx2", "-O1", options=(*FORCE, "--candidate", "2"), sanitize=True)),
+    ("loops", Configuration("gcc", "avx2", target="openmp", options=FORCE)),
+    ("loops", Configuration("gcc", "sse2", "-O0", target="cuda", options=FORCE)),
+    ("loops", Configuration("gcc", "avx512", "-O0", options=FORCE)),
+    ("loops", Configuration("gcc", "neon", options=FORCE)),
+    ("loops", Configuration("clang", "avx2", options=(*FORCE, "--renaming", "calland", "--branches", "wccv"))),
+    ("loops", Configuration("icx", "avx2")),
+    ("nests", Configuration("gcc", "avx2", options=FORCE)),
+    ("nests", Configuration("gcc", "avx2", "-O1", options=(*FORCE, "--candidate", "1"), sanitize=True)),
+    ("nests", Configuration("gcc", "sse2", options=(*FORCE, "--parallel"))),
+    ("nests", Configuration("clang", "avx2", target="openmp", options=FORCE)),
+    ("intrinsics", Configuration("gcc", "avx2", "-O1", options=FORCE, extra=WIDE)),
+    ("intrinsics", Configuration("gcc", "avx512", "-O0", options=FORCE, extra=WIDE)),
 ]
 SUM = """
 #include <stdio.h>
@@ -43,31 +48,37 @@ int main(void)
 """
 
 
-@pytest.mark.parametrize("config", CONFIGURATIONS, ids=str)
-def test_a_small_program(config: Configuration) -> None:
-    """Also shows, as skips, the configurations that the next test leaves out."""
-    check_program(SUM, config=config)
+def _require(config: Configuration) -> Configuration:
+    return pytest.skip(reason) if (reason := config.unavailable()) else config
 
 
-def test_generated_loops() -> None:
-    usable = [(seed, config) for seed, config in enumerate(CONFIGURATIONS) if not config.unavailable()]
-    if not usable:
-        pytest.skip("no configuration can run here")
-    total = Tally()
-    with ThreadPoolExecutor(2) as pool:
-        for tally in pool.map(lambda job: run_seed(*job, shrink=1), usable):
-            total.add(tally)
-    assert not total.failures, "\n\n".join(total.failures)
-    assert 2 * total.rewritten["total"] >= total.generated["total"], total.summary()
-
-
-@pytest.mark.parametrize("config", NEST_CONFIGURATIONS, ids=str)
-def test_generated_nests(config: Configuration) -> None:
-    if reason := config.unavailable():
-        pytest.skip(reason)
-    tally = run_seed(NEST_CONFIGURATIONS.index(config), config, list(NESTS), count=8, shrink=1)
+@pytest.mark.parametrize(("kind", "config"), FILES, ids=str)
+def test_generated_code(kind: str, config: Configuration) -> None:
+    tally = run_job(Job(FILES.index((kind, config)), _require(config), families_of(kind), KERNELS[kind]), shrink=1)
     assert not tally.failures, "\n\n".join(tally.failures)
-    assert tally.rewritten["total"], tally.summary()
+    assert 3 * tally.loops[TOTAL] >= tally.generated[TOTAL], tally.summary()
+
+
+@pytest.mark.parametrize("kind", KERNELS)
+def test_the_cases_reach_the_generated_code(kind: str, tmp_path: Path) -> None:
+    """Generated code hands short loops and overlapping arrays to the original, where no fault could show."""
+    config = _require(Configuration("gcc", "avx2", "-O0", options=FORCE, extra=("--coverage", *WIDE)))
+    write_kernels(generate(0, KERNELS[kind], families_of(kind), config), tmp_path)
+    comparison = comparison_in(tmp_path, config)
+    comparison.output.write_text(re.sub(r"(?m)^#line.*", "", comparison.rewrite().text))
+    comparison.run_rewritten()
+    listing = subprocess.check_output(["gcov", "--stdout", "rewritten.c"], cwd=tmp_path, text=True)
+    counts = re.findall(r"(?m)^ *(#####|\d+)\*?: *\d+:.*PV_AT\(", listing)  # Of the loads and stores of vectors.
+    assert counts.count("#####") < len(counts) / 4
+
+
+def test_a_campaign_draws_every_compiler_isa_and_target() -> None:
+    scope = Scope()
+    jobs = [scope.job(seed) for seed in range(200)]
+    usable = [base for base in scope.bases() if not base.unavailable()]
+    assert {family for job in jobs for family in job.families} >= {*families_of("loops"), *families_of("nests")}
+    for name in ("cc", "isa", "target"):
+        assert {getattr(job.config, name) for job in jobs} == {getattr(base, name) for base in usable}
 
 
 def _replace_polyvec(monkeypatch: pytest.MonkeyPatch, old: str, new: str) -> None:
@@ -79,19 +90,17 @@ def _replace_polyvec(monkeypatch: pytest.MonkeyPatch, old: str, new: str) -> Non
 
 
 def test_a_fault_in_a_kernel_is_isolated(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
-    if reason := Configuration().unavailable():
-        pytest.skip(reason)
+    config = _require(Configuration())
     _replace_polyvec(monkeypatch, "i < ", "i <= ")
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    failures = run_seed(0, Configuration(), ["cycle"], count=6, shrink=1).failures
+    failures = run_job(Job(0, config, ["cycle"], 6), shrink=1).failures
     assert "wrong result" in failures[0]
     (kept,) = tmp_path.glob("polyvec-fault-*/kernels.c")
     assert kept.read_text().count("\nlong k") == 1
 
 
 def test_an_illegal_interchange_is_found_and_isolated(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
-    if reason := Configuration().unavailable():
-        pytest.skip(reason)
+    config = _require(Configuration())
 
     def interchange(source: Path, output: Path, *_: object) -> dict[str, list[object]]:
         perfect_pair = r"(for \(.*\{)(\s*)(for \(.*\{)(?=[^{}]*\}\s*\})"
@@ -100,7 +109,7 @@ def test_an_illegal_interchange_is_found_and_isolated(monkeypatch: pytest.Monkey
 
     monkeypatch.setattr(tools, "rewrite", interchange)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
-    failures = run_seed(2, Configuration(), ["nest_distances"], count=8, shrink=1).failures
+    failures = run_job(Job(2, config, ["nest_distances"], 8), shrink=1).failures
     assert 0 < len(failures) < 8, "some interchanges are legal, and some are not"
     assert "wrong result" in failures[0]
     (kept,) = tmp_path.glob("polyvec-fault-*/kernels.c")

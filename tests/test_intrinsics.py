@@ -100,11 +100,6 @@ def test_avx512_output_serves_another_compiler(folder: Folder, cc: str) -> None:
     assert "zmm" in assembly.partition("through_macros:")[2].partition(".cfi_endproc")[0]
 
 
-@pytest.mark.parametrize(("seed", "isa"), [(0, "avx2"), (1, "avx512")])
-def test_random_functions(seed: int, isa: str) -> None:
-    assert intrinsics.check(seed, Configuration(isa=isa, level="-O1"), functions=8) >= 3
-
-
 def test_no_new_page_is_touched() -> None:
     rewrite = check_program(AT_A_PAGE_END, ["--force"], Configuration(isa="avx2"))
     assert [loop["function"] for loop in rewrite.loops if "widened" in loop["reason"]] == ["length", "twice"]

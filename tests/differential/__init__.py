@@ -1,8 +1,8 @@
 """Differential testing: a program must print the same before and after polyvec.
 
-`check_program` does that for one given program. scripts/differential does it for random loops: `generate` builds
-kernels from `families` and `spellings`, `render` and `calls` write them as C, driver.c runs them on awkward cases,
-`trial` compares the outputs, and `shrink` isolates a fault. `nests` has the same parts for loop nests.
+`check_program` does that for one given program. scripts/differential does it for random code: `jobs` turns a seed into
+a configuration, `generate` builds kernels of one of the `kinds`, `files` writes them as C, driver.c runs them on
+awkward cases, `trial` compares the outputs, and `shrink` isolates a fault.
 """
 
 from .compare import Rewrite, check_program

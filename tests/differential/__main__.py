@@ -1,96 +1,87 @@
-"""Compares random loops and nests before and after polyvec."""
+"""Compares random loops, nests and intrinsics before and after polyvec."""
 
 import argparse
 import itertools
+import math
 import random
 import sys
 import time
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from collections.abc import Iterator
 from pathlib import Path
 
-from .campaign import KERNELS_PER_FILE, Tally, run_seed, vary
-from .configuration import COMPILERS, ISAS, TARGETS, Configuration
-from .families import FAMILIES
-from .nests import NESTS
+from .campaign import run_jobs
+from .jobs import COMPILERS, ISAS, TARGETS, Job, Scope
+from .kinds import KINDS
+from .registry import FAMILIES
 from .shrink import replay
+from .tally import TOTAL, Tally
+from .tools import scratch
 
 
 def _arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/differential", description=__doc__)
-    add = parser.add_argument
-    add("--seconds", type=float, help="start new seeds for this long (default: 60, or one seed with --seed)")
-    add("--seed", type=int, help="the first seed; the same options then give the same files (default: random)")
-    several = {"nargs": "+", "action": "extend"}
-    add("--family", choices=[*sorted(FAMILIES), *NESTS], metavar="F", help="one of: %(choices)s", **several)
-    kinds = parser.add_mutually_exclusive_group().add_argument
-    kinds("--nests", action="store_true", help="only nests (default: at every third seed)")
-    kinds("--loops", action="store_true", help="no nests")
-    add("--parallel", action="store_true", help="always with --parallel and -fopenmp (default: a quarter of nests)")
-    add("--isa", choices=ISAS, **several)
+    add = parser.add_argument_group("how long (default: 60 seconds, or one file with --seed)").add_argument
+    add("--seconds", type=float, help="start new files for this long")
+    add("--loops", type=int, metavar="N", help="go on until N loops have been rewritten and found right")
+    add("--first-failure", action="store_true", help="start no file after a failure")
+    add("--seed", type=int, help="of the first file; the same scope then gives the same files (default: random)")
+    add("--jobs", type=int, default=1, help="files at a time")
+    add = parser.add_argument_group("scope (default: everything that can run here)").add_argument
+    several = {"nargs": "+", "action": "extend", "default": []}
+    add("--kind", choices=KINDS, **several)
+    add("--family", choices=FAMILIES, metavar="F", help="one of: %(choices)s", **several)
     add("--cc", help=f"{', '.join(COMPILERS)} or a path", **several)
-    add("--target", choices=[*TARGETS, "cuda"], help="cuda runs in an emulation, and only if asked for", **several)
-    add("--jobs", type=int, default=1)
-    add("--kernels", type=int, default=KERNELS_PER_FILE, help="per file (default: %(default)s)")
+    add("--isa", choices=ISAS, **several)
+    add("--target", choices=TARGETS, **several)
+    add("--parallel", action="store_true", help="always with --parallel and -fopenmp (default: a quarter of nests)")
+    add("--kernels", type=int, metavar="N", help="per file")
+    add("--large", action="store_true", help="do not favour small kernels")
+    add = parser.add_argument_group("failures").add_argument
     add("--shrink", type=int, default=2, help="how many faults of each file to isolate (default: %(default)s)")
     add("--replay", type=Path, metavar="FOLDER", help="try a kept fault again")
     return parser.parse_args()
 
 
-def _bases(args: argparse.Namespace) -> list[Configuration]:
-    targets = args.target or ("vector", "vector", "vector", "openmp")
-    choices = itertools.product(args.cc or COMPILERS, args.isa or ISAS, targets)
-    options = ("--parallel",) * args.parallel
-    bases = [Configuration(cc, isa, target=target, options=options) for cc, isa, target in choices]
-    for reason in sorted({base.unavailable() or "" for base in bases} - {""}):
-        print(f"skipped: {reason}")
-    return [base for base in bases if not base.unavailable()]
-
-
-def _families(args: argparse.Namespace, seed: int) -> list[str]:
-    return args.family or (list(NESTS) if args.nests or (seed % 3 == 2 and not args.loops) else [])
-
-
-def _campaign(args: argparse.Namespace, bases: list[Configuration]) -> Tally:
-    seconds = args.seconds if args.seconds is not None else 60 if args.seed is None else 0
+def _campaign(args: argparse.Namespace, scope: Scope) -> Tally:
     first = random.randrange(10**9) if args.seed is None else args.seed
-    deadline = time.monotonic() + seconds
-    seeds = itertools.takewhile(lambda seed: seed == first or time.monotonic() < deadline, itertools.count(first))
-    chosen = "".join(f" --{name} {' '.join(words)}" for name, words in vars(args).items() if isinstance(words, list))
-    chosen += "".join(f" --{name}" for name, given in vars(args).items() if given is True)
-    print(f"Starting at seed {first}. To rerun one: scripts/differential --seed S --kernels {args.kernels}{chosen}")
-    total, running = Tally(), set[Future[Tally]]()
-    with ThreadPoolExecutor(args.jobs) as pool:
-        try:
-            while True:
-                for seed in itertools.islice(seeds, args.jobs - len(running)):
-                    families = _families(args, seed)
-                    config = vary(seed, bases, families)
-                    running.add(pool.submit(run_seed, seed, config, families, args.kernels, args.shrink))
-                if not running:
-                    break
-                finished, running = wait(running, return_when=FIRST_COMPLETED)
-                for tally in (future.result() for future in finished):
-                    for text in tally.failures + tally.notes:
-                        print(f"\n{text}", flush=True)
-                    total.add(tally)
-        except KeyboardInterrupt:
-            print("interrupted")
+    seconds = args.seconds if args.seconds is not None else math.inf if args.loops else 60 * (args.seed is None)
+    deadline, total, done = time.monotonic() + seconds, Tally(), set()
+
+    def jobs() -> Iterator[Job]:
+        for seed in itertools.count(first):
+            yield scope.job(seed)
+            enough = total.loops[TOTAL] >= (args.loops or math.inf) or (args.first_failure and total.failures)
+            if enough or time.monotonic() >= deadline:
+                return
+
+    try:
+        for job, tally in run_jobs(jobs(), args.jobs, args.shrink):
+            total.add(tally)
+            done.add(job.seed)
+            kind, loops, cost = FAMILIES[job.families[0]].kind, tally.loops[TOTAL], tally.seconds[TOTAL]
+            print(f"seed {job.seed}: {kind}, {job.config}: {loops} in {cost:.1f} s, {total.loops[TOTAL]} so far")
+            print("".join(f"\n{text}\n\n" for text in tally.failures + tally.notes), end="", flush=True)
+    except KeyboardInterrupt:
+        print("interrupted")
+    print(f"\n{total.summary()}")
+    print(f"Started at --seed {first}. To go on: --seed {next(s for s in itertools.count(first) if s not in done)}")
     return total
 
 
 def main() -> int:
     args = _arguments()
+    scratch()  # The processes share it.
     if args.replay:
         faults = replay(args.replay.resolve()).faults
         print("\n".join(fault.message for fault in faults) or "no failure")
         return int(bool(faults))
-    bases = _bases(args)
-    if not bases:
-        print("none of these configurations can run here", file=sys.stderr)
+    scope = Scope(args.kind, args.family, args.cc, args.isa, args.target, args.parallel, args.kernels, args.large)
+    for reason in sorted({base.unavailable() or "" for base in scope.bases()} - {""}):
+        print(f"skipped: {reason}")
+    if not scope.shares():
+        print("nothing in this scope can run here", file=sys.stderr)
         return 2
-    total = _campaign(args, bases)
-    print(f"\n{total.summary()}")
-    return int(bool(total.failures))
+    return int(bool(_campaign(args, scope).failures))
 
 
 if __name__ == "__main__":

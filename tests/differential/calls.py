@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from . import values as v
 from .kernel import Data, Function, Kernel
-from .render import STATIC_LENGTH, declarations, element_type, parameters
+from .render import STATIC_LENGTH, declarations, indent, parameters
 
 
 def _any_bits_valid(data: Data) -> bool:
@@ -39,6 +39,30 @@ def buffer(data: Data, partners: Iterable[bool], more: str) -> str:
     return f"    {{.size = {data.type.bits // 8}, .fill = {data.fill}, .partners = {mask}ul, {limits}{more}}},"
 
 
+def buffers(kernel: Function, each: Iterable[str]) -> str:
+    return "\n".join([f"static const struct buffer {kernel.name}_buffers[] = {{", *each, "};"])
+
+
+def argument(data: Data, position: int) -> str:
+    """What the caller passes for the buffer at this position."""
+    by_address = data.array or data.home in ("local", "pointer")
+    return f"(void *)c->at[{position}]" if by_address else f"*({data.type.name} *)c->at[{position}]"
+
+
+def caller(kernel: Function, given: dict[Data, str], names: Iterable[str]) -> str:
+    """Puts each value where its variable lives. Other parameters in `names` get the call's member of that name."""
+    arguments, before, after = {"s": "s"}, [], []
+    if any(data.home == "field" for data in given):
+        before.append(f"struct {kernel.name}_context context = {{0}}, *s = &context;")
+    for data, passed in given.items():
+        arguments[data.name] = arguments[f"{data.name}_at"] = passed
+        if data.home in ("field", "global"):
+            before.append(f"{data.text} = {passed};")
+            after += [f"{passed} = {data.text};"] * (data.written and not data.array)
+    call = f"long result = {kernel.name}({', '.join(arguments.get(name, f'c->{name}') for name in names)});"
+    return f"static long {kernel.name}_call(struct call *c)\n{{\n{indent([*before, call, *after, 'return result;'])}}}"
+
+
 def _buffer(kernel: Kernel, data: Data) -> str:
     home = f", .home = {data.text}, .length = {STATIC_LENGTH}" if data.home == "static" else ""
     return buffer(data, (may_overlap(kernel, data, other) for other in kernel.data), home)
@@ -61,31 +85,13 @@ def _extents(kernel: Kernel) -> list[str]:
     ]
 
 
-def _caller(kernel: Kernel) -> list[str]:
-    bound = f"c->n + (c->n > {kernel.loop.first} ? {kernel.overshoot} : 0)" if kernel.overshoot else "c->n"
-    arguments = {"s": "s", "n": bound, "d": "c->d", "inc": "c->inc", "t": "c->t"}
-    before = [f"struct {kernel.name}_context context = {{0}}, *s = &context;"] if kernel.home == "field" else []
-    after = []
-    if kernel.n != "n":
-        before.append(f"{kernel.n} = {bound};")
-    for j, data in enumerate(kernel.data):
-        pointer = f"({element_type(kernel, data)} *)c->at[{j}]"
-        passed = pointer if data.array or data.home in ("local", "pointer") else f"*{pointer}"
-        arguments[data.name] = arguments[f"{data.name}_at"] = passed
-        if data.home in ("field", "global"):
-            before.append(f"{data.text} = {passed};")
-            if data.written and not data.array:
-                after.append(f"{passed} = {data.text};")
-    call = f"long result = {kernel.name}({', '.join(arguments[name] for name in parameters(kernel))});"
-    lines = [*before, call, *after, "return result;"]
-    return [f"static long {kernel.name}_call(struct call *c)\n{{", *(f"    {line}" for line in lines), "}"]
-
-
 def description(kernel: Kernel) -> tuple[list[str], str]:
-    """The definitions that the driver needs, and the last members of its `struct kernel`."""
-    name, loop = kernel.name, kernel.loop
-    lines = [declarations(kernel, "extern ") + ";", *_extents(kernel), *_caller(kernel)]
-    lines += [f"static const struct buffer {name}_buffers[] = {{", *(_buffer(kernel, d) for d in kernel.data), "};"]
+    loop = kernel.loop
+    bound = f"c->n + (c->n > {loop.first} ? {kernel.overshoot} : 0)" if kernel.overshoot else "c->n"
+    given = {kernel.bound: bound} | {data: argument(data, j) for j, data in enumerate(kernel.data)}
+    lines = [declarations(kernel, "extern ") + ";", *_extents(kernel), caller(kernel, given, parameters(kernel))]
+    lines.append(buffers(kernel, (_buffer(kernel, data) for data in kernel.data)))
     least = loop.first if loop.spelling.needs_trips else -3 if loop.type.signed else 0
     backward = loop.type.signed and kernel.home != "static"
-    return lines, f"{loop.first}, {least}, {int(backward)}"
+    members = f".first = {loop.first}, .least_n = {least}, .fixed_n = {kernel.fixed_n}, .backward = {int(backward)}"
+    return lines, members

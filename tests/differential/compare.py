@@ -28,26 +28,34 @@ class Rewrite:
         return [loop for loop in self.loops if (loop.get("reason") or "").startswith("internal error")]
 
 
+@dataclass(frozen=True)
 class Comparison:
     """The steps of comparing `source` with its rewrite. `others` are the objects that complete the program."""
 
-    def __init__(
-        self, source: Path, config: Configuration, others: Sequence[Path] = (), flags: Sequence[str] = ()
-    ) -> None:
-        self.source, self.config, self.others, self.flags = source, config, others, flags
-        self.output = source.with_name("rewritten.c")
+    source: Path
+    config: Configuration
+    others: Sequence[Path] = ()
+    flags: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+
+    @property
+    def output(self) -> Path:
+        return self.source.with_name("rewritten.c")
+
+    def _run(self, built: Path) -> CompletedProcess[str]:
+        return tools.link_and_run([built, *self.others], self.config, *self.arguments)
 
     def run_reference(self) -> str:
         output = self.source.with_name("reference.o")
         reference = tools.compile_plain(self.source, output, self.config, [*self.flags, "-O0"])
-        done = tools.link_and_run([reference, *self.others], self.config)
+        done = self._run(reference)
         if done.returncode:
             raise Failure("invalid original", f"status {done.returncode}\n{done.stdout[-200:]}\n{done.stderr[:2000]}")
         return done.stdout
 
     def run_optimized_original(self) -> str:
         built, _ = tools.compile_optimized(self.source, self.config, self.flags)
-        return tools.link_and_run([built, *self.others], self.config).stdout
+        return self._run(built).stdout
 
     def rewrite(self) -> Rewrite:
         report = tools.rewrite(self.source, self.output, self.config, self.flags)
@@ -59,7 +67,7 @@ class Comparison:
         # Kinds, not counts: a copy of the original loop repeats that loop's own warnings.
         known = tools.compile_optimized(self.source, self.config, self.flags)[1] if warnings else {}
         added = [message for kind, message in warnings.items() if kind not in known]
-        return tools.link_and_run([built, *self.others], self.config), added
+        return self._run(built), added
 
 
 def first_difference(expected: Sequence[str], got: Sequence[str]) -> str:

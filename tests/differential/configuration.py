@@ -54,9 +54,11 @@ class Configuration:
     target: str = "vector"
     options: tuple[str, ...] = ()  # For polyvec.
     sanitize: bool = False
+    extra: tuple[str, ...] = ()  # Compiler flags, for the reference too.
 
     def __str__(self) -> str:
         words = [self.cc, self.isa + "-emulated" * self.emulated, self.level, self.target, *self.options]
+        words += self.extra
         return " ".join(words + ["sanitized"] * self.sanitize)
 
     @property
@@ -81,7 +83,8 @@ class Configuration:
     def base_flags(self) -> list[str]:
         """What every file of a program is compiled and linked with."""
         precise = ["-fp-model=precise", "-Wno-overriding-option"] * (Path(self.cc).name == "icx")
-        return [*precise, "-ffp-contract=off", *["-fopenmp"] * self.threads, *(_SANITIZERS if self.sanitize else ())]
+        sanitizers = _SANITIZERS if self.sanitize else ()
+        return [*precise, "-ffp-contract=off", *["-fopenmp"] * self.threads, *sanitizers, *self.extra]
 
     @property
     def flags(self) -> list[str]:
@@ -93,6 +96,10 @@ class Configuration:
         """Why this configuration cannot run here, if it cannot."""
         if self.cross and (self.cc != "gcc" or self.sanitize or self.threads):
             return "NEON under qemu is built with GCC only, and without sanitizers or threads"
+        if self.target == "cuda" and (self.cc != "gcc" or self.cross or self.sanitize or self.threads):
+            return "the emulation of CUDA is built with the native GCC only, and without sanitizers or threads"
+        if self.target == "cuda" and not shutil.which("g++"):
+            return "g++ is not installed"
         if not self.compiler:
             return f"{'aarch64-linux-gnu-gcc' if self.cross else self.cc} is not installed"
         if self.cross:

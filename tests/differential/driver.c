@@ -3,7 +3,6 @@
 #include "driver.h"
 
 #include <errno.h>
-#include <math.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -12,16 +11,11 @@
 #include <sys/mman.h>
 #include <sys/time.h>
 
-#ifdef SANITIZED
-#include <sanitizer/asan_interface.h>
-#else
-#define __asan_poison_memory_region(start, size) ((void)0)
-#define __asan_unpoison_memory_region(start, size) ((void)0)
-#endif
-
-#ifdef _OPENMP
-#include <omp.h>
-#endif
+/* These are null unless the program has a sanitizer, or threads. */
+__attribute__((weak)) void __asan_poison_memory_region(const volatile void *start, size_t size);
+__attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *start, size_t size);
+__attribute__((weak)) void omp_set_num_threads(int count);
+#define SANITIZED (__asan_poison_memory_region != NULL)
 
 enum { FENCE = 1 << 16, MARGIN = 256 };
 enum layout { AT_END, AT_START, UNALIGNED, SAME, OVERLAP, LAYOUTS };
@@ -33,18 +27,9 @@ static const long trip_counts[] = {-3, 0,  1,  2,  3,  4,  5,   7,   8,   9,   1
 struct region { char *before, *start, *end, *after; };
 
 static char *arenas[MOST_BUFFERS];
-static uint64_t seed, hash;
+static uint64_t hash;
+static int few; /* under an emulation, where a case takes long */
 static sigjmp_buf escape;
-
-static uint64_t next(void)
-{
-    uint64_t z = seed += 0x9e3779b97f4a7c15u;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9u;
-    z = (z ^ z >> 27) * 0x94d049bb133111ebu;
-    return z ^ z >> 31;
-}
-
-long below(long limit) { return limit > 0 ? (long)(((next() >> 32) * (uint64_t)limit) >> 32) : 0; }
 
 static void mix(uint64_t value)
 {
@@ -66,61 +51,15 @@ void touch(struct call *c, int b, long index)
     if (index >= c->high[b]) c->high[b] = index + 1;
 }
 
-/* A point of the buffer's range, as a fraction of 2^64. The shapes give ties, runs and rare outliers. */
-static uint64_t sample(int shape, long j, long count, uint64_t usual)
-{
-    switch (shape) {
-    case 0: return (uint64_t)below(4) << 62;
-    case 1: return UINT64_MAX / (uint64_t)count * (uint64_t)j;
-    case 2: return ~(UINT64_MAX / (uint64_t)count * (uint64_t)j);
-    case 3: return below(40) ? usual : next();
-    case 4: return below(2) ? next() : (uint64_t)PICK(0, -1, INT64_MIN, INT64_MAX);
-    case 5: return next() >> 1; /* a signed range's maximum is then its zero */
-    default: return next();
-    }
-}
-
-/* One of `steps` uneven steps towards `end`. */
-static long rise(long from, long end, long steps)
-{
-    long to = from + below(2 * (end - from) / steps + 2);
-    return to < end ? to : end;
-}
-
-static void fill(const struct buffer *b, const struct call *c, char *start, long low, long count)
-{
-    int shape = (int)below(10);
-    long density = PICK(0, 1, 8, 64, 64, 120, 127, 128), lone = below(count), odd = PICK(0, 0, 2, 8, 100);
-    uint64_t usual = next();
-    long offset = 0;
-    for (long j = 0; j < count; j++, start += b->size) {
-        uint64_t point = sample(shape, j, count, usual);
-        uint64_t whole = b->low + (uint64_t)(point * ((unsigned __int128)b->span + 1) >> 64);
-        if (b->fill == FLAGS || b->fill == PREFIX) whole = below(128) < density || (j == lone && usual & 1);
-        if (b->fill == PREFIX && low + j >= c->t) whole = 0;
-        if (b->fill == OFFSETS) whole = offset = j == count - 1 ? 4 * c->p : j ? rise(offset, 4 * c->p, count - j) : 0;
-        if (b->fill == INDICES) whole = shape == 1 && c->n ? (low + j) % c->n : below(shape < 4 && c->n > 5 ? 5 : c->n);
-        if (b->fill == SENTINEL) whole = j == count - 1 || (j == lone && shape < 3) ? 0 : whole ? whole : 1;
-        if (!b->real) {
-            memcpy(start, &whole, (size_t)b->size);
-            continue;
-        }
-        double real = (double)(int64_t)whole;
-        if (b->fill == DATA) {
-            static const double oddities[] = {0.0, -0.0, 1e-40, NAN, NAN, INFINITY, -INFINITY, 3e38, -1e-310};
-            real = (double)(int64_t)b->low + (double)b->span * ((double)point * 0x1p-64);
-            if (odd && below(200) < odd) real = oddities[below(b->special ? (long)COUNT(oddities) : 2)];
-        }
-        float narrow = (float)real;
-        memcpy(start, b->size == 4 ? (void *)&narrow : (void *)&real, (size_t)b->size);
-    }
-}
-
 static void mix_region(const struct buffer *b, const struct region *r)
 {
-    for (const char *p = r->before; p < r->after; p += b->size) {
+    const char *p = r->before;
+    for (uint64_t bits; !b->real && r->after - p >= 8; p += 8) memcpy(&bits, p, 8), mix(bits);
+    for (; p < r->after; p += b->size) {
         uint64_t bits = 0;
-        memcpy(&bits, p, (size_t)b->size);
+        if (b->size == 8) memcpy(&bits, p, 8);
+        else if (b->size == 4) memcpy(&bits, p, 4);
+        else memcpy(&bits, p, (size_t)b->size);
         if (b->real) {
             uint64_t magnitude = bits & (b->size == 4 ? INT32_MAX : INT64_MAX);
             if (magnitude > (b->size == 4 ? 0x7f800000u : 0x7ff0000000000000u)) bits = UINT64_MAX;
@@ -163,20 +102,36 @@ static struct region place(const struct kernel *k, struct call *c, int b, const 
     return r;
 }
 
+/* How many elements buffer `b` is moved from the origin of `other`. */
+static long choose_shift(const struct kernel *k, const struct call *c, int b, int other)
+{
+    long size = k->buffers[b].size, sign = PICK(1, -1);
+    if (k->kind == NEST && (k->buffers[b].form == TYPED || (c->pitch[b] && !below(4))))
+        return PICK(1, 1, 2, 5) * sign * c->height[b] * c->pitch[b];
+    /* At these shifts, the two are end to end. */
+    long above = c->high[other] * k->buffers[other].size / size - c->low[b];
+    long under = c->low[other] * k->buffers[other].size / size - c->high[b];
+    switch (below((above - under) * size < ARENA / 16 ? 6 : 3)) {
+    case 0: return sign * PICK(1, 1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 32, 33, 63, 64, 127, 128, 255);
+    case 1: return sign * (1 + below(k->kind == INTRINSICS ? 300 : 70));
+    case 2: return sign * (k->kind == INTRINSICS ? 8 * (1 + below(16)) : 1 + below(10));
+    case 3: return under + below(above - under);
+    default: return (sign > 0 ? above : under) - sign * PICK(0, 1, 1, 1, 2);
+    }
+}
+
 /* Lets some buffers that all may overlap each other share one region. */
 static void choose_overlap(const struct kernel *k, const struct call *c, int *owner, long *shift, enum layout layout)
 {
     uint64_t members = 0;
-    int widest = -1;
+    int widest = -1, first = 0;
     for (int tries = 0; tries < 4 * k->count; tries++) {
         int b = (int)below(k->count);
         const struct buffer *buffer = &k->buffers[b];
         if (!buffer->partners || (buffer->partners & members) != members) continue;
         if (members & (members - 1) && below(3)) break;
-        if (members && layout == OVERLAP)
-            shift[b] = PICK(1, 1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 32, 33, 63, 64, 255) * PICK(1, -1) * buffer->size;
-        if (members && layout == OVERLAP && k->nest && (buffer->form == TYPED || below(2)))
-            shift[b] = PICK(1, 1, 2, 5) * PICK(1, -1) * c->height[b] * c->pitch[b] * buffer->size;
+        if (!members) first = b;
+        else if (layout == OVERLAP) shift[b] = choose_shift(k, c, b, first) * buffer->size;
         members |= (uint64_t)1 << b;
         if (widest < 0 || buffer->size > k->buffers[widest].size) widest = b;
     }
@@ -196,22 +151,24 @@ static int run_case(const struct kernel *k, struct call c, enum layout layout)
     if (layout > UNALIGNED) choose_overlap(k, &c, owner, shift, layout);
     for (int b = 0; b < k->count; b++)
         if (owner[b] == b) regions[b] = place(k, &c, b, owner, shift, layout);
-    if (k->nest) link_rows(k, &c);
-    printf(k->nest ? "%s n=%ld m=%ld p=%ld t=%ld %s" : "%s n=%ld d=%ld inc=%ld t=%ld %s", k->name, c.n,
-           k->nest ? c.m : c.d, k->nest ? c.p : c.inc, c.t, layout_names[layout]);
+    if (k->kind == NEST) link_rows(k, &c);
+    printf(k->kind == NEST ? "%s n=%ld m=%ld p=%ld t=%ld %s" : "%s n=%ld d=%ld inc=%ld t=%ld %s", k->name, c.n,
+           k->kind == NEST ? c.m : c.d, k->kind == NEST ? c.p : c.inc, c.t, layout_names[layout]);
     for (int b = 0; b < k->count; b++)
         if (c.pitch[b] > 0) printf(" pitch#%d=%ld", b, c.pitch[b]);
-#ifdef _OPENMP
-    omp_set_num_threads((int)PICK(1, 2, 2, 3, 4, 7));
-    printf(" threads=%d", omp_get_max_threads());
-#endif
+    if (k->kind == NEST) {
+        int threads = (int)PICK(1, 2, 2, 3, 4, 7);
+        if (omp_set_num_threads) omp_set_num_threads(threads);
+        printf(" threads=%d", threads);
+    }
     for (int b = 0; b < k->count; b++)
         if (owner[b] != b) printf(" #%d=#%d%+ldB", b, owner[b], shift[b] - shift[owner[b]]);
     printf(": ");
-    fflush(stdout); /* a sanitizer's abort must leave the case's name */
+    static const struct kernel *named;
+    if (SANITIZED || named != k) fflush(stdout), named = k; /* an abort must leave the case, or at least the kernel */
 
     for (int b = 0; b < k->count; b++) {
-        if (owner[b] != b || k->buffers[b].home) continue;
+        if (!SANITIZED || owner[b] != b || k->buffers[b].home) continue;
         __asan_poison_memory_region(regions[b].before, (size_t)(regions[b].start - regions[b].before));
         __asan_poison_memory_region(regions[b].end, (size_t)(regions[b].after - regions[b].end));
     }
@@ -221,12 +178,12 @@ static int run_case(const struct kernel *k, struct call c, enum layout layout)
     if (!caught) {
         errno = 0;
         long result = k->call(&c);
-        int error = errno;
+        int error = keeps_errno ? errno : 0;
         printf("returns %ld errno %d ", result, error);
     }
     for (int b = 0; b < k->count; b++) {
         if (owner[b] != b) continue;
-        __asan_unpoison_memory_region(regions[b].before, (size_t)(regions[b].after - regions[b].before));
+        if (SANITIZED) __asan_unpoison_memory_region(regions[b].before, (size_t)(regions[b].after - regions[b].before));
         if (k->buffers[b].fill != ROWS) mix_region(&k->buffers[b], &regions[b]);
     }
     if (caught) printf("signal: %s\n", strsignal(caught));
@@ -236,9 +193,11 @@ static int run_case(const struct kernel *k, struct call c, enum layout layout)
 
 static struct call loop_case(const struct kernel *k, long trips)
 {
+    if (k->kind == INTRINSICS && trips > 33) trips = trips > 1000 ? 60 + below(100) : below(12); /* of whole vectors */
     struct call c = {.n = trips <= 0 && below(2) ? trips : trips + k->first};
     if (c.n < k->least_n) c.n = k->least_n;
-    c.d = PICK(0, 1, 2, 3, 4, 7, 8, 15, 16, 17, 32, 64, 300) * (k->backward ? PICK(1, -1) : 1);
+    if (k->fixed_n) c.n = k->fixed_n;
+    c.d = (below(3) ? PICK(0, 1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 32, 63, 64, 300) : below(40)) * (k->backward ? PICK(1, -1) : 1);
     c.inc = PICK(1, 1, 1, 1, 0, 2, 3) * (k->backward ? PICK(1, 1, 1, -1) : 1);
     c.t = below(c.n + 2);
     k->extents(&c);
@@ -250,26 +209,35 @@ static void run_loop(const struct kernel *k)
     for (size_t j = 0; j < COUNT(trip_counts); j++)
         for (int layout = 0; layout < LAYOUTS; layout++)
             if (!run_case(k, loop_case(k, trip_counts[j]), layout)) return;
-    for (int layout = 0; layout < LAYOUTS; layout++)
-        if (!run_case(k, loop_case(k, 1020 + below(layout == AT_END ? 4000 : 1100)), layout)) return;
+    for (long trips = 0; trips < 70; trips++)
+        if ((!few || !below(4)) && !run_case(k, loop_case(k, trips), (enum layout)below(SAME))) return;
+    for (int j = 0; j < 160 && !few; j++)
+        if (!run_case(k, loop_case(k, 4 + below(j % 8 ? 70 : 300)), OVERLAP)) return;
+    for (int layout = 0; layout < LAYOUTS; layout++) {
+        int longest = layout == AT_END || (layout == UNALIGNED && !few);
+        if (!run_case(k, loop_case(k, 1020 + below(longest ? 7000 : 1100)), layout)) return;
+    }
 }
 
 /* Small cases come first, so that a fault is named by one that can be followed by hand. */
 static void run_nest(const struct kernel *k)
 {
-    static const struct { long cases, largest, work; } rounds[] = {
-        {8, 3, 1 << 12}, {10, 17, 1 << 15}, {36, 70, 1 << 16}, {4, 70, MOST_WORK}, {2, 300, MOST_WORK}};
+    static const struct { long cases, largest, work, overlapping; } rounds[] = {
+        {8, 3, 1 << 12, 0},  {10, 17, 1 << 15, 0},  {36, 70, 1 << 16, 0},
+        {40, 40, 1 << 15, 1}, {4, 70, MOST_WORK, 0}, {3, 300, MOST_WORK, 0}};
     struct call c;
     for (size_t r = 0; r < COUNT(rounds); r++)
-        for (long j = 0; j < rounds[r].cases; j++) {
+        for (long j = 0; j < rounds[r].cases && !(few && rounds[r].overlapping); j++) {
             enum layout layout = (enum layout)(below(5) ? below(SAME) : PICK(SAME, OVERLAP, OVERLAP));
+            if (rounds[r].overlapping) layout = OVERLAP;
             if (choose_shape(k, &c, rounds[r].largest, rounds[r].work) && !run_case(k, c, layout)) return;
         }
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
-    static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGVTALRM};
+    few = count > 1 && !strcmp(arguments[1], "--few");
+    static const int signals[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGVTALRM};
     for (size_t j = 0; j < COUNT(signals); j++) signal(signals[j], on_signal);
     for (int b = 0; b < MOST_BUFFERS; b++) {
         char *all = mmap(NULL, ARENA + 2 * FENCE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -278,7 +246,7 @@ int main(void)
     }
     for (const struct kernel *k = kernels; k->name; k++) {
         seed = strtoul(k->name + 1, NULL, 10); /* the same cases when the kernel runs alone */
-        (k->nest ? run_nest : run_loop)(k);
+        (k->kind == NEST ? run_nest : run_loop)(k);
     }
     return 0;
 }

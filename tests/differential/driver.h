@@ -12,6 +12,7 @@ enum fill {
     WHOLE,    /* whole numbers, whose sums are exact in any order; the sign of a zero is ignored */
     FLAGS,    /* 0 or 1, from never to always */
     PREFIX,   /* FLAGS below index t, then 0 */
+    ONES,     /* DATA, or nearly all 1, so that a search goes on */
     INDICES,  /* 0 <= value < n */
     SENTINEL, /* DATA, rarely 0, whose last element is 0 */
     OFFSETS,  /* rising from 0 to 4 p */
@@ -51,11 +52,14 @@ struct kernel {
     void (*extents)(struct call *);
     long (*call)(struct call *);
     const struct buffer *buffers;
-    int count, first, least_n, backward; /* backward: d and inc may be negative */
-    int nest;
+    int count;
+    enum { LOOP, NEST, INTRINSICS } kind;
+    int first, least_n, fixed_n; /* of a LOOP: where its counter starts, and what its bound may be */
+    int backward;                /* d and inc may be negative */
 };
 
 extern const struct kernel kernels[];
+extern const int keeps_errno;
 void touch(struct call *c, int buffer, long index);
 
 /* For the extents of a nest. `reach` is for an address that is only taken, and may be one past a row. */
@@ -64,9 +68,11 @@ void reach(struct call *c, int buffer, long plane, long row, long column);
 #define REQUIRE(condition) do if (!(condition) || c->invalid) { c->invalid = 1; return; } while (0)
 #define LAST(low, high, step) ((low) + ((high) - 1 - (low)) / (step) * (step))
 
-/* Between driver.c and shapes.c. */
+/* Between driver.c, fill.c and shapes.c. */
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define PICK(...) ((const long[]){__VA_ARGS__}[below(COUNT(((const long[]){__VA_ARGS__})))])
+extern uint64_t seed;
 long below(long limit);
+void fill(const struct buffer *b, const struct call *c, char *start, long low, long count);
 int choose_shape(const struct kernel *k, struct call *c, long largest, long work);
 void link_rows(const struct kernel *k, struct call *c);

@@ -3,39 +3,37 @@
 from collections.abc import Sequence
 from random import Random
 
-from .families import FAMILIES
-from .files import AnyKernel
-from .kernel import Kernel
-from .nests import NESTS, make_nest
-from .spellings import choose_loop
+from .configuration import Configuration
+from .kernel import Function
+from .kinds import KINDS
+from .registry import FAMILIES, Family
 
 MOST_BUFFERS = 64  # As in driver.h.
+# A large kernel takes fifty times as long as a small one. So each is drawn again, up to one of these numbers of times,
+# until it is small. Its first family stays, so that the families keep their weights.
+DRAWS = (1, 3, 3, *[10] * 13)
 
 
-def _kernel(name: str, rng: Random, wanted: Sequence[str], reassociate: bool) -> Kernel:
-    usable = [f for f in FAMILIES.values() if reassociate or not f.reassociate]
-    leading = [FAMILIES[name] for name in wanted] or usable
-    chosen = rng.choices(leading, [f.weight for f in leading])
-    if not chosen[0].alone:
-        mixable = [f for f in usable if not f.alone]
-        chosen += rng.choices(mixable, [f.weight for f in mixable], k=rng.choice((0, 0, 0, 0, 1, 1, 2)))
-    rng.shuffle(chosen)
-    steps = tuple(step for step in chosen[0].steps if all(step in f.steps for f in chosen))
-    loop = choose_loop(rng, steps, any(f.upward for f in chosen))
-    # Under --reassociate, only the families made for it have exact floating-point results.
-    kernel = Kernel(name, rng, loop, [f.name for f in chosen], integers_only=reassociate)
-    for family in chosen:
-        family.build(kernel)
-    return kernel if 0 < len(kernel.data) <= MOST_BUFFERS else _kernel(name, rng, wanted, reassociate)
+def _kernel(
+    name: str, rng: Random, first: Family, others: Sequence[Family], config: Configuration, draws: int
+) -> Function:
+    kind, drawn = KINDS[first.kind], []
+    while not drawn or (len(drawn) < draws and kind.bulk(drawn[-1]) > 1):
+        kernel = kind.make(name, rng, first, others, config)
+        drawn += [kernel] * (0 < len(kernel.data) <= MOST_BUFFERS)
+    return min(drawn, key=kind.bulk)
 
 
-def _any_kernel(name: str, rng: Random, wanted: Sequence[str], reassociate: bool) -> AnyKernel:
-    nests, loops = [f for f in wanted if f in NESTS], [f for f in wanted if f not in NESTS]
-    if nests and rng.choice(wanted) in nests:
-        return make_nest(name, rng, nests, integers_only=reassociate)
-    return _kernel(name, rng, loops, reassociate)
-
-
-def generate(seed: int, count: int, families: Sequence[str] = (), reassociate: bool = False) -> list[AnyKernel]:
-    """`count` kernels, each with one of `families` if any are named. Nests come only by name."""
-    return [_any_kernel(f"k{j}", Random(f"{seed} {j}"), families, reassociate) for j in range(count)]
+def generate(
+    seed: int, count: int, families: Sequence[str], config: Configuration, large: bool = False
+) -> list[Function]:
+    """Each kernel has one of `families`, which are of one kind."""
+    kind = FAMILIES[families[0]].kind
+    usable = [f for f in FAMILIES.values() if f.kind == kind and f.needs in ("", *config.options, *config.extra)]
+    wanted = [family for family in usable if family.name in families]
+    kernels = []
+    for number in range(count):
+        rng = Random(f"{seed} {number}")
+        (first,) = rng.choices(wanted, [family.weight for family in wanted])
+        kernels.append(_kernel(f"k{number}", rng, first, usable, config, 1 if large else rng.choice(DRAWS)))
+    return kernels

@@ -1,74 +1,62 @@
-"""Random functions of intrinsics, as a whole program for `check_program`.
+"""Random functions of intrinsics, over three arrays of bytes."""
 
-`python -m tests.differential.intrinsics FIRST LAST` tries a range of seeds, and keeps the programs that fail.
-"""
-
-import argparse
 import re
-import tempfile
 from collections.abc import Callable
-from pathlib import Path
 from random import Random
 
 from polyvec.machine.twins import intrinsics
 
-from . import Configuration, Failure, check_program
+from . import values as v
+from .calls import argument, buffer, buffers, caller
+from .kernel import Data, Function
+from .registry import intrinsics_family
+from .render import indent
 
 FLAGS = ["-mavx2", "-mfma"]  # The reference needs them too.
+HEADER = """#include <immintrin.h>
+static inline int word(const void *p) { int x; memcpy(&x, p, 4); return x; }
+static inline void put(void *p, int x) { memcpy(p, &x, 4); }
+"""
 Recipe = Callable[[int], str]  # An expression, for each copy of a statement.
 
-# Three pointers move within an arena, far apart or at distances that fall inside a group.
-_DRIVER = """
-#include <stdio.h>
-static unsigned char arena[1 << 17];
-static void run(const char *name, long (*kernel)(unsigned char *, unsigned char *, unsigned char *, long))
-{
-    static const int gaps[] = {1 << 15, 1 << 15, 1 << 15, 0, 1, -3, 16, -16, 24, 32, -32, 48, 64, -64, 96, -128, 200};
-    static const int counts[] = {0, 1, 2, 3, 5, 8, 13, 37, 70};
-    unsigned long state = 1, hash;
-    for (int trial = 0; trial < 17 * 9; trial++) {
-        int gap = gaps[trial % 17], start = (3 << 14) + trial * 4 % 64, other = trial % 3 ? -gap : 1 << 15;
-        int starts[] = {start, start + gap, start + other};
-        for (int k = 0; k < 3; k++)
-            for (int at = -300; at < 256 * counts[trial / 17] + 600; at++) {
-                state = state * 6364136223846793005 + 1442695040888963407;
-                arena[starts[k] + at] = trial % 2 ? state >> 56 : state >> 56 ? 1 : state >> 48;
-            }
-        hash = kernel(arena + starts[0], arena + starts[1], arena + starts[2], counts[trial / 17]);
-        for (int k = 0; k < 3; k++)
-            for (int at = -300; at < 256 * counts[trial / 17] + 600; at++) hash = hash * 31 + arena[starts[k] + at];
-        printf("%s %d %lx\\n", name, trial, hash);
-    }
-}
-"""
 _COMMON = re.compile(r"_(unpack|pack|add_|and_|or_|s[lr][la]i_|cvtep|alignr|shuffle|hadd_)")
 
 
-class _Function:
-    def __init__(self, name: str, rng: Random) -> None:
-        self.name, self.rng = name, rng
-        self.size = 32 if rng.random() < 0.2 else 16
+class Vectors(Function):
+    kind = "intrinsics"
+
+    def __init__(self, name: str, rng: Random, families: list[str], avx512: bool) -> None:
+        super().__init__(name, rng, families)
+        self.data = [Data(p, v.U8, 0, 255, "parameter", p, True, True, "ONES") for p in "abc"]
+        self.size = 32 if avx512 and rng.random() < 0.4 else 16
         self.mm, self.si = ("_mm256", "si256") if self.size == 32 else ("_mm", "si128")
         self.type = f"__m{8 * self.size}i"
-        self.straight, self.backward = rng.random() < 0.2, rng.random() < 0.15
-        self.copies = rng.choice((4, 6, 8) if self.straight else (1, 1, 1, 2, 2, 3, 4))
-        self.before, self.body, self.after = [], [], []
+        self.straight, self.backward, self.copies = False, rng.random() < 0.15, 1
+        self.statements: list[list[str]] = []  # Each has a line for each copy.
+        self.by_copies = rng.random() < 0.5
+        self.before, self.after = [], []
+        self.reached: set[tuple[str, str, str]] = set()  # A pointer, an index, and the condition on `n` for it.
         self.divides = rng.random() < 0.2
         self.pool: list[Recipe] = []
         self.unit = {pointer: rng.choice((self.size,) * 5 + (8, 4, 12, 2 * self.size)) for pointer in "abc"}
 
-    def fresh(self) -> str:
-        return f"v{len(self.before)}_{len(self.body)}_{self.rng.randrange(1 << 20)}"
+    def reach(self, pointer: str, step: int, offset: int, size: int) -> None:
+        """Notes an access of `size` bytes, which moves by `step` in each iteration."""
+        moves = step and not self.straight
+        last = f"(c->n - 1) * {step} + " * bool(moves) + str(offset + size - 1)
+        self.reached |= {(pointer, index, "c->n > 0" if moves else "1") for index in (str(offset), last)}
 
-    def address(self, pointer: str, number: int, shift: int = 0) -> str:
+    def address(self, pointer: str, number: int, size: int, shift: int = 0) -> str:
         index = "0" if self.straight else "(n - 1 - i)" if self.backward else "i"
         step = self.copies * self.unit[pointer]
+        offset = number * self.unit[pointer] + shift
+        self.reach(pointer, step, offset, size)
         start = {
             "a": f"{index} * {step}",
             "b": f"({index} * {2 * step} + n % 2) / 2",
             "c": f"({index} * {4 * step} >> 2)",
         }
-        return f"({pointer} + {start[pointer if self.divides else 'a']} + {number * self.unit[pointer] + shift})"
+        return f"({pointer} + {start[pointer if self.divides else 'a']} + {offset})"
 
     def low(self, vector: str) -> str:
         return f"_mm256_extracti128_si256({vector}, {self.rng.randrange(2)})" if self.size == 32 else vector
@@ -76,18 +64,17 @@ class _Function:
     def load(self) -> Recipe:
         rng, pointer = self.rng, self.rng.choice("bbbcca")
         shift = rng.choice((0, 0, 0, 0, 1, -2, self.size, -self.size, 2 * self.size))
-        form = f"{self.mm}_loadu_{self.si}((const {self.type} *){{}})"
+        form, size = f"{self.mm}_loadu_{self.si}((const {self.type} *){{}})", self.size
         if self.unit[pointer] < 12 or rng.random() < 0.1:
             low = "_mm_loadl_epi64((const __m128i *){})" if self.unit[pointer] != 4 else "_mm_cvtsi32_si128(word({}))"
             form = low if self.size == 16 else f"_mm256_cvtepu8_epi32({low})"
-            form = rng.choice(
-                (form, form, form, f"{self.mm}_set1_epi16({{}}[0] * 3)", f"{self.mm}_set1_epi32(word({{}}))")
-            )
+            broadcasts = (f"{self.mm}_set1_epi16({{}}[0] * 3)", 1), (f"{self.mm}_set1_epi32(word({{}}))", 4)
+            form, size = rng.choice((*[(form, 4 if self.unit[pointer] == 4 else 8)] * 3, *broadcasts))
         shared = rng.random() < 0.15
-        return lambda number: form.format(self.address(pointer, number // 2 if shared else number, shift))
+        return lambda number: form.format(self.address(pointer, number // 2 if shared else number, size, shift))
 
     def fixed(self) -> Recipe:
-        rng, name = self.rng, self.fresh()
+        rng, name = self.rng, self.fresh("v")
         listed = ", ".join(str(rng.choice((-1, *range(16)))) for _ in range(self.size))
         zero = f"{self.mm}_setzero_{self.si}()"
         value = rng.choice((zero, zero, f"{self.mm}_set1_epi16((short)n)", f"{self.mm}_setr_epi8({listed})"))
@@ -150,16 +137,17 @@ class _Function:
         return lambda number: form.format(x(number), y(number))
 
     def define(self, recipe: Recipe) -> None:
-        name = self.fresh()
-        self.body.append([f"{self.type} {name}_{k} = {recipe(k)}; (void){name}_{k};" for k in range(self.copies)])
+        name = self.fresh("v")
+        self.statements.append([f"{self.type} {name}_{k} = {recipe(k)}; (void){name}_{k};" for k in range(self.copies)])
         self.pool.append(lambda number: f"{name}_{number}")
 
     def state(self) -> Recipe:
         """One variable for each copy, or one for all."""
-        name, count = self.fresh(), self.rng.choice((1, self.copies))
+        name, count = self.fresh("v"), self.rng.choice((1, self.copies))
         for k in range(count):
             self.before.append(f"{self.type} {name}_{k} = {self.mm}_set1_epi32((int)n * {k + 77777});")
             self.after.append(f"{self.mm}_storeu_{self.si}(({self.type} *)(c - {64 + self.size * k}), {name}_{k});")
+            self.reach("c", 0, -64 - self.size * k, self.size)
             self.after.append(f"total = total * 31 + word(c - {64 + self.size * k});")
         return lambda number: f"{name}_{number % count}"
 
@@ -173,7 +161,9 @@ class _Function:
         orders = rng.choice((["{0}, {1}"], ["{1}, {0}"], ["{0}, {1}", "{1}, {0}"]))
         forms = ["{1}"] if kind in ("delay", "any") else [f"{self.mm}_{word}({order})" for order in orders]
         forms *= self.copies
-        self.body.append([f"{variable(k)} = {forms[k].format(variable(k), value(k))};" for k in range(self.copies)])
+        self.statements.append(
+            [f"{variable(k)} = {forms[k].format(variable(k), value(k))};" for k in range(self.copies)]
+        )
 
     def store(self) -> None:
         rng, value, pointer = self.rng, self.pool[-1], self.rng.choice("aaaac")
@@ -183,7 +173,10 @@ class _Function:
         elif self.unit[pointer] == 4:
             form = f"put({{}}, {rng.choice(('_mm_cvtsi128_si32(' + self.low('{}'), self.mm + '_movemask_epi8({}'))}));"
         form = rng.choice(("",) * 8 + ("if (n & 1) ", "if (b[i] & 1) ")) + form
-        self.body.append([form.format(self.address(pointer, k), value(k)) for k in range(self.copies)])
+        if "b[i]" in form:
+            self.reach("b", 1, 0, 1)
+        size = self.unit[pointer] if self.unit[pointer] <= 8 else self.size
+        self.statements.append([form.format(self.address(pointer, k, size), value(k)) for k in range(self.copies)])
 
     def scalar(self) -> None:
         rng, value, mm = self.rng, self.pool[-1], self.mm
@@ -197,9 +190,9 @@ class _Function:
         tests += [f"{mask} << 3 | {mm}_movemask_pd({mm}_cast{self.si}_pd({rare}))", f"(long){mask} != {full}"]
         tests = [test.replace(f"{mask} <<", f"(unsigned){mask} <<") for test in tests]
         form = rng.choice(forms) if self.straight or rng.random() < 0.5 else f"if ({rng.choice(tests)}) break;"
-        self.body.append([form.format(value(k)) for k in range(self.copies)])
+        self.statements.append([form.format(value(k)) for k in range(self.copies)])
 
-    def text(self) -> str:
+    def fill(self) -> None:
         rng = self.rng
         self.define(self.load())
         for _ in range(rng.choice((1, 1, 2, 3))):
@@ -207,51 +200,35 @@ class _Function:
                 self.define(self.real() if rng.random() < 0.12 else self.operation())
             rng.choice((self.store, self.store, self.store, self.carry, self.carry, self.scalar))()
         self.store() if rng.random() < 0.6 else self.carry()
-        rows = self.body if rng.random() < 0.5 else zip(*self.body, strict=True)
-        body = "\n".join(line for row in rows for line in row)
-        loop = body if self.straight else f"for (; i < n; i++) {{\n{body}\n}}"
-        lines = ["unsigned long total = 0; long i = 0; (void)a; (void)b; (void)c; (void)n;", *self.before, loop]
-        head = f"long {self.name}(unsigned char *a, unsigned char *b, unsigned char *c, long n)\n{{"
-        return "\n".join([head, *lines, *self.after, "return (long)(total + i);\n}\n"])
 
 
-def program(seed: int, functions: int = 12) -> str:
-    names = [f"f{number}" for number in range(functions)]
-    helpers = """#include <immintrin.h>
-#include <string.h>
-static inline int word(const void *p) { int x; memcpy(&x, p, 4); return x; }
-static inline void put(void *p, int x) { memcpy(p, &x, 4); }
-"""
-    texts = [_Function(name, Random(f"{seed} {name}")).text() for name in names]
-    calls = "".join(f'run("{name}", {name});\n' for name in names)
-    return "\n".join([helpers, *texts, _DRIVER, f"int main(void)\n{{\n{calls}return 0;\n}}\n"])
+@intrinsics_family(4)
+def loop(function: Vectors) -> None:
+    function.copies = function.rng.choice((1, 1, 1, 2, 2, 3, 4))
+    function.fill()
 
 
-def check(seed: int, config: Configuration, functions: int = 12) -> int:
-    """Returns how many of the functions were rewritten. The seed also picks among the candidate plans."""
-    options = ["--candidate", str(seed % 3)] if seed % 4 else ["--force"]
-    rewrite = check_program(program(seed, functions), options, config, FLAGS)
-    return sum(loop["status"] == "rewritten" and "widened" in loop["reason"] for loop in rewrite.loops)
+@intrinsics_family()
+def straight_line(function: Vectors) -> None:
+    function.straight, function.copies = True, function.rng.choice((4, 6, 8))
+    function.fill()
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("seeds", type=int, nargs=2)
-    parser.add_argument("--cc", default="gcc")
-    parser.add_argument("--level", default="-O1")
-    parser.add_argument("--sanitize", action="store_true")
-    given, faults = parser.parse_args(), 0
-    for seed in range(given.seeds[0], given.seeds[1] + 1):
-        config = Configuration(given.cc, "avx512" if seed % 5 < 2 else "avx2", given.level, sanitize=given.sanitize)
-        try:
-            print(f"seed {seed}, {config}: {check(seed, config)} widened", flush=True)
-        except Failure as failure:
-            kept = Path(tempfile.mkdtemp(prefix="polyvec-fault-"), f"seed{seed}.c")
-            kept.write_text(program(seed))
-            print(f"seed {seed}, {config}: {kept}\n{failure}", flush=True)
-            faults += 1
-    return min(faults, 1)
+def _signature(function: Vectors) -> str:
+    return f"long {function.name}(unsigned char *a, unsigned char *b, unsigned char *c, long n)"
 
 
-if __name__ == "__main__":
-    raise SystemExit(main())
+def definition(function: Vectors) -> str:
+    rows = zip(*function.statements, strict=True) if function.by_copies else function.statements
+    body = [line for row in rows for line in row]
+    body = body if function.straight else ["for (; i < n; i++) {", *body, "}"]
+    lines = ["unsigned long total = 0; long i = 0; (void)a; (void)b; (void)c; (void)n;", *function.before, *body]
+    return f"{_signature(function)}\n{{\n{indent([*lines, *function.after, 'return (long)(total + i);'])}}}\n"
+
+
+def description(function: Vectors) -> tuple[list[str], str]:
+    touches = [f"if ({when}) touch(c, {'abc'.index(p)}, {index});" for p, index, when in sorted(function.reached)]
+    extents = f"static void {function.name}_extents(struct call *c)\n{{\n{indent(touches)}}}"
+    call = caller(function, {data: argument(data, j) for j, data in enumerate(function.data)}, "abcn")
+    table = buffers(function, (buffer(d, (d is not other for other in function.data), "") for d in function.data))
+    return [f"{_signature(function)};", extents, call, table], ".kind = INTRINSICS"

@@ -35,7 +35,9 @@ class Data:
 
 
 class Function:
-    """What a kernel with one loop shares with one that holds nests."""
+    """What the kinds of kernels share."""
+
+    kind: str  # One of KINDS.
 
     def __init__(self, name: str, rng: Random, families: list[str]) -> None:
         self.name, self.rng, self.families = name, rng, families
@@ -48,7 +50,7 @@ class Function:
         return f"{stem}{self._serial}"
 
     def _spell(self, name: str, home: str) -> str:
-        if home in ("global", "static"):
+        if home in ("global", "static", "constant"):
             return f"{self.name}_{name}"
         return {"field": f"s->{name}", "pointer": f"(*{name})"}.get(home, name)
 
@@ -62,6 +64,8 @@ class Function:
 
 
 class Kernel(Function):
+    kind = "loops"
+
     def __init__(self, name: str, rng: Random, loop: Loop, families: list[str], integers_only: bool) -> None:
         super().__init__(name, rng, families)
         self.loop = loop
@@ -72,7 +76,11 @@ class Kernel(Function):
         self.counter_lives = rng.random() < 0.4
         self.post_increment = rng.random() < 0.6
         self.home = rng.choice(["parameter"] * 6 + ["field", "field", "global", "static"])
-        self.n = self._spell("n", self.home if rng.random() < 0.6 else "parameter")
+        self.fixed_n = rng.choice((4, 7, 8, 16, 17, 31, 33, 64, 100, 257)) if rng.random() < 0.06 else 0
+        home = self.home.replace("static", "global") if rng.random() < 0.6 else "parameter"
+        home = "constant" if self.fixed_n else home
+        self.n = self._spell("n", home)
+        self.bound = Data("n", loop.bound_type, 0, 0, home, self.n, False, False)
         self.counter = Value("i", loop.type, 0, MOST_TRIPS)
         pool = [type for type in _TYPES if not (integers_only and type.real)]
         self.types = rng.choices(pool, k=rng.choice((1, 1, 1, 2, 2, 3)))

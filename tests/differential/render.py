@@ -112,7 +112,9 @@ def declarations(kernel: Kernel, storage: str = "") -> str:
         members = " ".join(_variable(kernel, data, data.name) for data in kernel.data if data.home == "field")
         lines.append(f"struct {kernel.name}_context {{ {bound} n; {members} }};")
     lines += [storage + _variable(kernel, d, d.text) for d in kernel.data if d.home in ("global", "static")]
-    if kernel.n == f"{kernel.name}_n":
+    if kernel.fixed_n:
+        lines.append(f"#define {kernel.n} (({bound}){kernel.fixed_n})")
+    if kernel.bound.home == "global":
         lines.append(f"{storage}{bound} {kernel.n};")
     if not storage:
         lines += kernel.helpers

@@ -1,20 +1,28 @@
 """Runs polyvec, the compilers and the built programs."""
 
+import io
 import json
 import os
 import re
 import shlex
+import signal
 import subprocess
-import sys
+import tempfile
+import traceback
 from collections.abc import Sequence
+from contextlib import redirect_stderr
+from functools import cache
 from pathlib import Path
 from typing import Any
+
+from polyvec.commands.main import main as polyvec
 
 from .configuration import Configuration
 from .emulation import emulate
 
 ROOT = Path(__file__).resolve().parents[2]
 _TIME_LIMIT = 300
+_INTERRUPTED = 130
 
 
 class Failure(AssertionError):
@@ -23,6 +31,12 @@ class Failure(AssertionError):
     def __init__(self, kind: str, detail: str) -> None:
         super().__init__(f"{kind}: {detail}")
         self.kind = kind
+
+
+@cache
+def scratch() -> tempfile.TemporaryDirectory[str]:
+    """For what is built once."""
+    return tempfile.TemporaryDirectory(prefix="polyvec-built-")
 
 
 def _run(command: Sequence[str | Path], **environment: str) -> subprocess.CompletedProcess[str]:
@@ -43,13 +57,29 @@ def _require(kind: str, command: Sequence[str | Path], **environment: str) -> st
     return done.stderr
 
 
+def _give_up(*_: object) -> None:
+    raise RuntimeError(f"no end after {_TIME_LIMIT} s")
+
+
 def rewrite(source: Path, output: Path, config: Configuration, flags: Sequence[str] = ()) -> dict[str, Any]:
-    """Returns polyvec's report. $POLYVEC_COMMAND names another polyvec than this checkout's."""
-    polyvec = shlex.split(os.environ.get("POLYVEC_COMMAND", "")) or [sys.executable, "-m", "polyvec"]
-    report = output.with_suffix(".json")
+    """Returns polyvec's report. It runs in this process, since starting it takes as long as ten loops."""
+    report, messages = output.with_suffix(".json"), io.StringIO()
     options = ["--cc", config.compiler, "--target", config.target, *config.options, "--report", report]
-    path = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
-    _require("polyvec failed", [*polyvec, source, "-o", output, *options, "--", *config.flags, *flags], PYTHONPATH=path)
+    words = list(map(str, [source, "-o", output, *options, "--", *config.flags, *flags]))
+    signal.signal(signal.SIGALRM, _give_up)
+    signal.alarm(_TIME_LIMIT)
+    try:
+        with redirect_stderr(messages):
+            status = polyvec(words)
+    except (Exception, SystemExit):
+        status = 1
+        traceback.print_exc(-10, messages)
+    finally:
+        signal.alarm(0)
+    if status == _INTERRUPTED:
+        raise KeyboardInterrupt
+    if status:
+        raise Failure("polyvec failed", f"polyvec {shlex.join(words)}\n{messages.getvalue()[-3000:]}")
     return json.loads(report.read_text())
 
 
@@ -73,12 +103,13 @@ def compile_optimized(source: Path, config: Configuration, flags: Sequence[str] 
     return output, warnings
 
 
-def link_and_run(objects: Sequence[Path], config: Configuration) -> subprocess.CompletedProcess[str]:
+def link_and_run(objects: Sequence[Path], config: Configuration, *arguments: str) -> subprocess.CompletedProcess[str]:
     program = objects[0].with_suffix(".exe")
     static = ["-static"] * config.cross
     linker = [config.compiler, *config.base_flags, *static]
     if (kernels := objects[0].with_suffix(".cu")).exists():
         linker = [ROOT / "tests/cuda/emulation/nvcc", *(f"-Xcompiler={flag}" for flag in config.base_flags), kernels]
-    _require("does not link", [*linker, *objects, "-lm", "-o", program])
+    _require("does not link", [*linker, *objects, "-lm", "-o", program], EMULATED_CACHE=scratch().name)
     # Threads that spin while they wait would use up the driver's limit on processor time.
-    return _run(["qemu-aarch64"] * config.cross + [program], OMP_WAIT_POLICY="passive")
+    settings = {"OMP_WAIT_POLICY": "passive", "POLYVEC_PROFILE": os.devnull}
+    return _run([*["qemu-aarch64"] * config.cross, program, *arguments], **settings)

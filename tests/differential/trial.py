@@ -1,22 +1,22 @@
 """One file of kernels under one configuration: what went wrong, and in which kernel."""
 
+import os
 import tempfile
-import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from . import tools
 from .compare import Comparison, first_difference
 from .configuration import Configuration
-from .files import AnyKernel, calls_file, kernels_file
+from .files import calls_file, kernels_file
+from .kernel import Function
 from .tools import Failure
 
 _HERE = Path(__file__).parent
-_DRIVERS = tempfile.TemporaryDirectory(prefix="polyvec-drivers-")
-_built: dict[tuple[str, ...], list[Path]] = {}
-_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -30,20 +30,28 @@ class Fault:
 class Outcome:
     loops: list[dict[str, Any]] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
+    right: list[str] = field(default_factory=list)  # Kernels that gave the same results in all cases.
     miscompiled: list[str] = field(default_factory=list)  # Kernels that the compiler gets wrong without polyvec.
 
 
-def _driver(config: Configuration) -> list[Path]:
-    key = config.compiler, *config.base_flags
-    with _lock:
-        if key not in _built:
-            # The driver's own accesses need no checks, and they would take most of the time.
-            flags = ["-O2", *(["-DSANITIZED", "-fno-sanitize=all"] if config.sanitize else [])]
-            _built[key] = [
-                tools.compile_plain(_HERE / f"{part}.c", Path(_DRIVERS.name, f"{part}{len(_built)}.o"), config, flags)
-                for part in ("driver", "shapes")
-            ]
-        return _built[key]
+@cache
+def _driver(isa: str) -> list[Path]:
+    """GCC builds it for all compilers. Its own accesses need no sanitizer, and they would take most of the time."""
+    folder = Path(tempfile.mkdtemp(dir=tools.scratch().name))
+    return [
+        tools.compile_plain(_HERE / f"{part}.c", folder / f"{part}.o", Configuration(isa=isa), ["-O2", "-fPIC"])
+        for part in ("driver", "fill", "shapes")
+    ]
+
+
+def comparison_in(folder: Path, config: Configuration) -> Comparison:
+    """Of the kernels.c there, which the driver calls through calls.c."""
+    flags = ["-O0", f"-I{_HERE}", "-fno-sanitize=all"]
+    calls = tools.compile_plain(folder / "calls.c", folder / "calls.o", config, flags)
+    driver = _driver("neon" if config.cross else Configuration().isa)
+    # The other cases try the tests for overlap, which are the same for all instruction sets.
+    share = ["--few"] * (config.cross or config.target == "cuda")
+    return Comparison(folder / "kernels.c", config, [calls, *driver], arguments=share)
 
 
 def kernel_of(loop: dict[str, Any]) -> str:
@@ -59,20 +67,25 @@ def _by_kernel(output: str) -> dict[str, list[str]]:
 
 
 def _compare(folder: Path, config: Configuration, outcome: Outcome) -> None:
-    flags = ["-O0", f"-I{_HERE}", "-fno-sanitize=all"]
-    calls = tools.compile_plain(folder / "calls.c", folder / "calls.o", config, flags)
-    comparison = Comparison(folder / "kernels.c", config, [calls, *_driver(config)])
+    comparison = comparison_in(folder, config)
     reference = comparison.run_reference()
     if crashes := [line for line in reference.splitlines() if "signal:" in line]:
         raise Failure("invalid original", crashes[0])
-    rewrite = comparison.rewrite()
+    log = folder / "bugs.log"
+    log.unlink(missing_ok=True)
+    with patch.dict(os.environ, POLYVEC_BUG_LOG=str(log)):
+        rewrite = comparison.rewrite()
+    if log.exists():  # Also for one that only cost a plan, which the report does not show.
+        kernel = next(map(kernel_of, rewrite.internal_errors), None)
+        outcome.faults.append(Fault("internal error", f"internal error\n{log.read_text()[-2000:]}", kernel))
     outcome.loops = rewrite.loops
-    outcome.faults += [Fault("internal error", loop["reason"], kernel_of(loop)) for loop in rewrite.internal_errors]
     done, warnings = comparison.run_rewritten()
     outcome.faults += [Fault("new warning", f"new warning: {warning}") for warning in warnings[:1]]
-    if done.stdout == reference and not done.returncode:
+    expected, got = _by_kernel(reference), _by_kernel(done.stdout)
+    outcome.right = [name for name, lines in expected.items() if got.get(name) == lines]
+    if got == expected and not done.returncode:
         return
-    expected, got, unaided = map(_by_kernel, (reference, done.stdout, comparison.run_optimized_original()))
+    unaided = _by_kernel(comparison.run_optimized_original())
     if done.returncode:
         # The kernels after the one that ended the program never ran.
         last = next(reversed(got), None)
@@ -97,12 +110,12 @@ def run_folder(folder: Path, config: Configuration) -> Outcome:
     return outcome
 
 
-def write_kernels(kernels: list[AnyKernel], folder: Path) -> None:
+def write_kernels(kernels: list[Function], folder: Path) -> None:
     (folder / "kernels.c").write_text(kernels_file(kernels))
     (folder / "calls.c").write_text(calls_file(kernels))
 
 
-def run_kernels(kernels: list[AnyKernel], config: Configuration) -> Outcome:
+def run_kernels(kernels: list[Function], config: Configuration) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="polyvec-") as folder:
         write_kernels(kernels, Path(folder))
         return run_folder(Path(folder), config)

@@ -1,6 +1,5 @@
 """Families of statements. To add one, decorate a function with `@family()` in a module imported here."""
 
-from . import control, cycles, elementwise, idioms, reductions
-from .registry import FAMILIES, Family
+from . import addressing, control, cycles, elementwise, idioms, library, reductions
 
-__all__ = ["FAMILIES", "Family", "control", "cycles", "elementwise", "idioms", "reductions"]
+__all__ = ["addressing", "control", "cycles", "elementwise", "idioms", "library", "reductions"]

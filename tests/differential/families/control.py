@@ -3,7 +3,7 @@
 from .. import values as v
 from ..expressions import ORDERINGS, quotient, threshold
 from ..kernel import Kernel
-from .registry import family
+from ..registry import family
 
 
 def flag(k: Kernel, fill: str = "FLAGS") -> str:
@@ -123,6 +123,21 @@ def guarded_access(k: Kernel) -> None:
         k.add(f"if ({test}) {k.assign(k.at(k.array(written=True), when=when), k.expression(read))}")
     else:
         k.add(k.assign(k.output(), v.select(test, read, k.operand())))
+
+
+@family()
+def guarded_cell(k: Kernel) -> None:
+    """A fixed address that exists only if the condition ever holds."""
+    written, members = k.rng.random() < 0.3, k.rng.choice((0, 0, 3))
+    array = k.array(written=written, fields=members)
+    cell = k.index(array, "0", spans=("0", str(max(members - 1, 0))), when="i < t")
+    cell = array.value(f"{array.text}->f{k.rng.randrange(members)}") if members else cell
+    place = k.output()
+    lines = [f"if ({k.rng.choice(('i < t', flag(k, 'PREFIX')))}) {{"]
+    lines.append(k.assign(cell, k.expression(cell)) if written else k.assign(place, k.expression(cell)))
+    if k.rng.random() < 0.6:
+        lines += ["} else {", k.assign(place, k.rng.choice((v.Value("opaque((int)i)", v.I32, 0, 99), k.operand())))]
+    k.add(*lines, "}")
 
 
 @family()

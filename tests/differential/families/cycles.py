@@ -2,7 +2,7 @@
 
 from .. import values as v
 from ..kernel import Kernel
-from .registry import family
+from ..registry import family
 
 
 @family(7)
@@ -48,6 +48,19 @@ def recurrence(k: Kernel) -> None:
     behind, ahead = (0, distance)[:: k.loop.direction]
     k.add(k.assign(k.at(array, ahead), k.expression(k.at(array, behind), k.load(), extra=0)))
     k.add(k.assign(k.output(), k.expression(extra=3, rich=True)))
+
+
+@family()
+def mixed_strides(k: Kernel) -> None:
+    """References to one array that move at different speeds, and so meet once or a few times."""
+    array = k.array(written=True)
+
+    def element(strides: tuple[int, ...]) -> v.Value:
+        return k.at(array, k.rng.choice((-2, -1, -1, 0, 0, 1, 2, 20)), k.rng.choice(strides))
+
+    pairs = [(k.at(array), element((1, 1, 2))), (element((2, 2, 3, -1)), k.rng.choice((k.load(), element((1, 2)))))]
+    for place, read in k.rng.sample(pairs, 2):
+        k.add(k.assign(place, k.expression(read)))
 
 
 @family(1.5)

@@ -6,7 +6,7 @@ from random import Random
 from .. import values as v
 from ..expressions import absolute, combine, fit, threshold
 from ..kernel import Kernel
-from .registry import family
+from ..registry import family
 
 
 @family(4)

@@ -3,8 +3,8 @@
 from .. import values as v
 from ..expressions import threshold
 from ..kernel import Kernel
+from ..registry import family
 from .control import condition, flag
-from .registry import family
 
 
 @family(1.5)
@@ -43,7 +43,7 @@ def early_exit(k: Kernel) -> None:
 @family(1.5, steps=(1,), upward=True, alone=True)
 def sentinel_search(k: Kernel) -> None:
     """The stated bound lies beyond the data, which end in a zero."""
-    k.overshoot = k.rng.choice((1, 100, 5000))
+    k.overshoot = 0 if k.fixed_n else k.rng.choice((1, 100, 5000))
     element = k.at(k.array(fill="SENTINEL"))
     _exit(k, k.rng.choice((f"{element} == 0", f"!{element}")))
 

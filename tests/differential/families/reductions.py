@@ -5,8 +5,8 @@ from dataclasses import replace
 from .. import values as v
 from ..expressions import ORDERINGS, absolute, fit
 from ..kernel import MOST_TRIPS, Kernel
+from ..registry import family
 from .control import condition
-from .registry import family
 
 
 def _sometimes(k: Kernel, statement: str, chance: float = 0.3) -> str:
@@ -99,6 +99,43 @@ def extremum_index(k: Kernel) -> None:
     k.add(f"if ({x} {k.rng.choice(ORDERINGS)} {best}) {{", *updates, "}")
 
 
+@family(0.7, upward=True, alone=True)
+def best_position(k: Kernel) -> None:
+    source, best = k.array(), k.state(k.loop.type, (0, 0), local=True)
+    held = k.index(source, best.text, spans=("0", "i"))
+    k.add(f"if ({k.index(source, 'i')} {k.rng.choice(ORDERINGS)} {held}) {best} = i;")
+
+
+@family(0.7)
+def both_extrema(k: Kernel) -> None:
+    type = k.type()
+    x, low, high = k.load(type), k.state(type), k.state(type)
+    k.add(" else ".join(k.rng.sample([f"if ({x} < {low}) {low} = {x};", f"if ({x} > {high}) {high} = {x};"], 2)))
+
+
+@family()
+def running_extremum(k: Kernel) -> None:
+    """For int, also with a slope, as in dynamic programs."""
+    type, op = k.rng.choice((k.type(), v.I32)), k.rng.choice("<>")
+    sloped = type == v.I32 and k.rng.random() < 0.7
+    limits = (-(2**30) - 2**26, 2**30 + 2**26) if sloped and k.rng.random() < 0.3 else (-1000, 1000) if sloped else None
+    best, x = k.state(type, limits), k.at(k.array(type, limits=limits))
+    slope = k.rng.choice((v.constant(1), k.parameter(v.I32, (-20000, 20000)))) if sloped else None
+    earlier = f"({best} {k.rng.choice('+-')} {slope})" if slope else best
+    place = k.at(k.array(type, written=True, limits=(type.low, type.high)))
+    k.add(f"{best} = {x} {op} {earlier} ? {x} : {earlier};", f"{place.bare} = {best};")
+
+
+@family(0.7, steps=(2, 4, 8), upward=True, alone=True)
+def unrolled_checksum(k: Kernel) -> None:
+    source, low, high = k.array(k.rng.choice((v.U8, v.U16, v.U32))), k.state(v.U32), k.state(v.U32)
+    form = k.rng.choice(("{0} += {2}; {1} += {0};", "{0} = {0} * 33 + {2};", "{0} += {2};", "{0} ^= {2}; {1} += {2};"))
+    order = list(range(k.loop.step))
+    if k.rng.random() < 0.15:
+        k.rng.shuffle(order)
+    k.add(*(form.format(low, high, k.at(source, j)) for j in order))
+
+
 @family(1.5)
 def scan(k: Kernel) -> None:
     statement, total = _accumulate(k)
@@ -132,14 +169,14 @@ def _whole_total(k: Kernel, type: v.Type) -> v.Value:
     return total
 
 
-@family(12, reassociate=True)
+@family(12, needs="--reassociate")
 def real_sum(k: Kernel) -> None:
     type = k.rng.choice(v.REALS)
     term = " * ".join(_whole(k, k.rng.choice((type, v.F32)), 20).text for _ in range(k.rng.randint(1, 2)))
     k.add(_sometimes(k, f"{_whole_total(k, type)} {k.rng.choice('++-')}= {term};"))
 
 
-@family(12, reassociate=True)
+@family(12, needs="--reassociate")
 def real_scan(k: Kernel) -> None:
     type = k.rng.choice(v.REALS)
     x = _whole_total(k, type)

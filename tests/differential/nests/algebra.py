@@ -3,9 +3,9 @@
 from contextlib import ExitStack, nullcontext
 
 from .. import values as v
+from ..registry import nest_family
 from ..values import Value
 from .nest import Nest
-from .registry import family
 from .tree import Array, Index, Place
 
 
@@ -72,7 +72,7 @@ def _product(k: Nest, c: Array, a: Array, b: Array, *batch: Index) -> None:
             k.store(place, total if k.chance(0.6) else k.mix(total, place))
 
 
-@family(4)
+@nest_family(4)
 def product(k: Nest) -> None:
     if k.chance(0.1) and not k.counters:
         c, a, b = k.output(3), k.input(3), k.input(2)
@@ -85,7 +85,7 @@ def product(k: Nest) -> None:
         _product(k, k.output(2), c, k.input(2))
 
 
-@family(2)
+@nest_family(2)
 def matrix_vector(k: Nest) -> None:
     """Any of: sums along rows, sums along columns, and an update of the matrix."""
     parts = k.rng.sample(("rows", "rows", "columns", "update"), k.rng.choice((1, 1, 2, 2, 3)))
@@ -111,7 +111,7 @@ def matrix_vector(k: Nest) -> None:
                 k.accumulate(k.at(down, j), times(k.at(a, i, j), k.at(across, i)))
 
 
-@family(2)
+@nest_family(2)
 def substitution(k: Nest) -> None:
     """Forward or backward, by rows or by columns, for one right side or many."""
     many, backward, by_columns = k.rng.choice(("", "", "outer", "middle")), k.chance(0.4), k.chance(0.3)
@@ -141,7 +141,7 @@ def _reduced(k: Nest, a: Array, i: Index, j: Index, end: Index, symmetric: bool)
     return rest
 
 
-@family(2)
+@nest_family(2)
 def factorization(k: Nest) -> None:
     a, method = k.array(2, written=True), k.rng.choice(("elimination", "lu", "cholesky", "orthogonal"))
     with k.loop(0, k.n) as i:
@@ -168,7 +168,7 @@ def factorization(k: Nest) -> None:
                     k.store(k.at(a, i, j), _reduced(k, a, i, j, i, False))
 
 
-@family(1.5)
+@nest_family(1.5)
 def transpose(k: Nest) -> None:
     a, in_place = k.array(2, written=True), k.chance(0.35)
     b = a if in_place else k.input(2)
@@ -182,7 +182,7 @@ def transpose(k: Nest) -> None:
             k.store(k.at(a, *here), k.mix(k.at(b, *there), *[k.at(k.input(2), *here)] * k.chance(0.5)))
 
 
-@family(0.4)
+@nest_family(0.4)
 def own_threads(k: Nest) -> None:
     """The user's `omp parallel for`, on rows that share nothing."""
     c, a, b = k.array(1, k.wide, written=True), k.array(2), k.array(1)

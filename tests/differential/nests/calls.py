@@ -1,6 +1,6 @@
 """The C code that describes a nest to the driver: its dry run, its call and its buffers."""
 
-from ..calls import buffer, may_overlap
+from ..calls import argument, buffer, buffers, caller, may_overlap
 from ..kernel import Data
 from ..render import indent, mentions
 from .nest import Nest
@@ -89,23 +89,7 @@ def _argument(nest: Nest, data: Data) -> str:
     if data.name in nest.sizes:
         array, _, member = data.name.partition("_")
         return f"c->{member}[{[d.name for d in nest.data].index(array)}]" if member else f"c->{data.name}"
-    address = f"c->at[{nest.data.index(data) + (isinstance(data, Array) and data.form == 'pointers')}]"
-    return (
-        f"(void *){address}" if data.array or data.home in ("local", "pointer") else f"*({data.type.name} *){address}"
-    )
-
-
-def _caller(nest: Nest) -> str:
-    arguments, before, after = {"s": "s"}, [], []
-    if any(data.home == "field" for data in variables(nest)):
-        before.append(f"struct {nest.name}_context context, *s = &context;")
-    for data in variables(nest):
-        arguments[data.name] = arguments[f"{data.name}_at"] = passed = _argument(nest, data)
-        if data.home in ("field", "global"):
-            before.append(f"{data.text} = {passed};")
-            after += [f"{passed} = {data.text};"] * (data.written and not data.array)
-    call = f"long result = {nest.name}({', '.join(arguments[name] for name in parameters(nest))});"
-    return f"static long {nest.name}_call(struct call *c)\n{{\n{indent([*before, call, *after, 'return result;'])}}}"
+    return argument(data, nest.data.index(data) + (isinstance(data, Array) and data.form == "pointers"))
 
 
 def _may_overlap(nest: Nest, a: Data, b: Data) -> bool:
@@ -126,6 +110,6 @@ def _buffer(nest: Nest, data: Data) -> str:
 
 
 def description(nest: Nest) -> tuple[list[str], str]:
-    """The definitions that the driver needs, and the last members of its `struct kernel`."""
-    buffers = [f"static const struct buffer {nest.name}_buffers[] = {{", *(_buffer(nest, d) for d in nest.data), "};"]
-    return [declarations(nest, "extern ") + ";", _extents(nest), _caller(nest), *buffers], ".nest = 1"
+    call = caller(nest, {data: _argument(nest, data) for data in variables(nest)}, parameters(nest))
+    table = buffers(nest, (_buffer(nest, data) for data in nest.data))
+    return [declarations(nest, "extern ") + ";", _extents(nest), call, table], ".kind = NEST"

@@ -3,9 +3,9 @@
 from contextlib import AbstractContextManager, ExitStack, nullcontext
 
 from .. import values as v
+from ..registry import nest_family
 from ..values import Value
 from .nest import Nest
-from .registry import family
 from .tree import Array, Index, Place
 
 
@@ -65,7 +65,7 @@ def _statement(k: Nest, pool: list[Array], scalars: list[Place], offsets: float)
             k.store(place, operands[0])
 
 
-@family(3)
+@nest_family(3)
 def perfect(k: Nest) -> None:
     depth = k.rng.choice((2, 2, 2, 3, 3, 4))
     pool, offsets = _pool(k, depth), k.rng.choice((0.15, 0.5, 0.8))
@@ -92,14 +92,14 @@ def _imperfect(k: Nest, depth: int, pool: list[Array], scalars: list[Place], off
             k.accumulate(_element(k, pool[0], 0), scalar)
 
 
-@family(3)
+@nest_family(3)
 def imperfect(k: Nest) -> None:
     depth = k.rng.choice((2, 2, 2, 3, 3, 4 - len(k.counters)))
     scalars = [k.state()] if k.chance(0.2) else []
     _imperfect(k, depth, _pool(k, depth), scalars, k.rng.choice((0, 0.2, 0.6)))
 
 
-@family(1.5)
+@nest_family(1.5)
 def sequence(k: Nest) -> None:
     """Nests over one domain that hand arrays on, so that fusion is tempting and sometimes wrong."""
     pool, offsets, margin = _pool(k, 2), k.rng.choice((0, 0.3, 0.6)), k.rng.choice((0, 1, 1, 2))
@@ -109,7 +109,7 @@ def sequence(k: Nest) -> None:
                 _statement(k, pool, [], offsets)
 
 
-@family(2)
+@nest_family(2)
 def distances(k: Nest) -> None:
     """One array in place, with constant distances of either sign along each loop."""
     rank = k.rng.choice((2, 2, 2, 3))

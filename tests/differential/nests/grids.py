@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import reduce
 
 from .. import values as v
+from ..registry import nest_family
 from ..values import Value
 from .algebra import times
 from .nest import Nest
-from .registry import family
 from .tree import Array, Index
 
 
@@ -36,7 +36,7 @@ def _sweep(k: Nest, target: Array, source: Array, reach: int) -> None:
                 k.store(k.at(target, *here), v.constant(1))
 
 
-@family(3)
+@nest_family(3)
 def stencil(k: Nest) -> None:
     """In place, or to and fro between two arrays, or into one and copied back."""
     rank, reach = k.rng.choice((1, 2, 2, 2, 2, 3)), k.rng.choice((1, 1, 1, 2))
@@ -48,7 +48,7 @@ def stencil(k: Nest) -> None:
             _sweep(k, a, b, k.rng.choice((reach, reach, 0)))
 
 
-@family(2)
+@nest_family(2)
 def recurrences(k: Nest) -> None:
     """A recurrence along each row or column, held in scalars or in memory, and perhaps another on the way back."""
     source, result, across = k.input(2), k.output(2), k.chance(0.35)
@@ -71,7 +71,7 @@ def recurrences(k: Nest) -> None:
                 k.store(last, place)
 
 
-@family(1.5)
+@nest_family(1.5)
 def convolution(k: Nest) -> None:
     rank, stride = k.rng.choice((1, 2, 2)), k.rng.choice((1, 1, 1, 2))
     image, weights, result = k.input(rank), k.input(rank), k.output(rank)
@@ -95,7 +95,7 @@ def _best(a: Value, op: str, b: Value) -> Value:
     return v.select(v.compare(a, op, b), a, b)
 
 
-@family(1.2)
+@nest_family(1.2)
 def alignment(k: Nest) -> None:
     """Each cell from its three earlier neighbours."""
     x, y = (k.array(1, v.U8, limits=(0, 3)) for _ in "xy")
@@ -109,7 +109,7 @@ def alignment(k: Nest) -> None:
         k.store(replace(place, holds=place.holds if not place.grows else replace(value, text=place.text)), value)
 
 
-@family(1.2)
+@nest_family(1.2)
 def paths(k: Nest) -> None:
     """Shortest paths through each middle point, or the best split of each interval."""
     d = k.array(2, written=True, limits=(0, 1) if k.element.real else (0, 100))
@@ -135,7 +135,7 @@ def paths(k: Nest) -> None:
                 improve(i, j, k.at(d, i, split), k.at(d, split + 1, j))
 
 
-@family(1.2)
+@nest_family(1.2)
 def local_array(k: Nest) -> None:
     """A row of sums in a local array, which is declared inside or outside the nest."""
     a, b, result = k.input(2), k.input(2), k.output(2)

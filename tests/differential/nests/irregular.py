@@ -3,10 +3,10 @@
 from contextlib import nullcontext
 
 from .. import values as v
+from ..registry import nest_family
 from ..values import Value
 from .algebra import times
 from .nest import Nest
-from .registry import family
 from .tree import Index
 
 
@@ -14,7 +14,7 @@ def _count(k: Nest, counter: Index) -> Value:
     return Value(f"(int){counter}", v.I32, -4, 4096)
 
 
-@family(1.5)
+@nest_family(1.5)
 def iteration(k: Nest) -> None:
     """Each point repeats a step until its own test ends it."""
     rank = k.rng.choice((1, 2))
@@ -38,7 +38,7 @@ def iteration(k: Nest) -> None:
             k.store(k.at(result, *here), z)
 
 
-@family(1.5)
+@nest_family(1.5)
 def search(k: Nest) -> None:
     """Each row or column is scanned until something is found, or for its best element."""
     a, result, where = k.input(2), k.output(1), k.array(1, v.I32, written=True, limits=(-8192, 8191))
@@ -62,7 +62,7 @@ def search(k: Nest) -> None:
             k.accumulate(k.at(where, i), _count(k, j))
 
 
-@family(1.5)
+@nest_family(1.5)
 def sparse(k: Nest) -> None:
     """Compressed rows, or rows of loaded lengths; sums gather or scatter."""
     x, y, compressed = k.input(1), k.output(1), k.chance(0.65)
@@ -86,7 +86,7 @@ def sparse(k: Nest) -> None:
             k.store(k.at(y, i), total)
 
 
-@family(1.5)
+@nest_family(1.5)
 def helpers(k: Nest) -> None:
     """A function with a loop gives each element, and may return before or within its loop."""
     rank = k.rng.choice((1, 2, 2))
@@ -106,7 +106,7 @@ def helpers(k: Nest) -> None:
         k.store(k.at(result, *here), Value(name, k.wide, k.wide.low, k.wide.high))
 
 
-@family(1)
+@nest_family(1)
 def running(k: Nest) -> None:
     """An index that runs on through the whole nest, as in packed storage."""
     packed, a, name = k.array(1, written=True), k.array(2, written=True), k.fresh("next")

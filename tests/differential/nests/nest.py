@@ -26,6 +26,8 @@ _FORMS = ("flat", "flat", "flat", "fixed", "fixed", "fixed", "variable", "variab
 class Nest(Function):
     """Families say what is computed. `noise` is how often that is spoilt, by an offset, a step or a statement."""
 
+    kind = "nests"
+
     def __init__(self, name: str, rng: Random, families: list[str], integers_only: bool) -> None:
         super().__init__(name, rng, families)
         self.body: list[Node] = []
