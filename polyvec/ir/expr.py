@@ -33,7 +33,6 @@ count                    amount                number of the profile counter tha
 """
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import Any, NamedTuple, NoReturn
 from weakref import ref
 
@@ -56,9 +55,19 @@ class Object(NamedTuple):
     aliased: bool = False  # Another name may denote the same storage.
 
 
-# Not a WeakValueDictionary, whose bookkeeping in Python would take a tenth of polyvec's time.
-_interned: dict[object, "ref[Expr]"] = {}
-_forget, _set = _interned.pop, object.__setattr__
+class _Entry(ref["Expr"]):
+    """Of the table of expressions. A WeakValueDictionary would take a tenth of polyvec's time."""
+
+    __slots__ = ("key",)
+    key: object
+
+
+_interned: dict[object, _Entry] = {}
+_set = object.__setattr__
+
+
+def _forget(entry: _Entry, table: dict[object, _Entry] = _interned) -> None:
+    del table[entry.key]  # A global might be gone by now, if Python is exiting.
 
 
 class Expr:
@@ -80,7 +89,8 @@ class Expr:
             _set(node, "type", type)
             _set(node, "args", args)
             _set(node, "data", data)
-            _interned[key] = ref(node, partial(_forget, key))
+            entry = _interned[key] = _Entry(node, _forget)
+            entry.key = key
         return node
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
