@@ -70,10 +70,15 @@ def make_parser(suite: Suite, description: str | None, rounds: int = 11) -> argp
     add("--polyvec", type=shlex.split, default=[sys.executable, "-m", "polyvec"], metavar="COMMAND")
     add("--check-only", action="store_true", help="check the results, and time nothing")
     add("--rounds", type=_count, default=rounds, help="how often the builds take turns (default: %(default)s)")
-    add("--round-ms", type=float, default=2, metavar="MS", help="the length of a turn (default: 2)")
+    add("--round-ms", type=float, default=2, metavar="MS", help="the length of a turn (default: %(default)s)")
     add("--json", type=Path, default=Path(f"build/{name}.json"), metavar="FILE", help="default: %(default)s")
     add("--keep", type=Path, metavar="FOLDER", help="leave the rewritten files, reports and libraries there")
     return parser
+
+
+def add_compilers(parser: argparse.ArgumentParser, known: Collection[str]) -> None:
+    text = f"the compilers that build the original (default: all found, {','.join(known)})"
+    parser.add_argument("--compilers", type=list_of(known), default=list(known), metavar="LIST", help=text)
 
 
 def read_options(parser: argparse.ArgumentParser, args: argparse.Namespace, suite: Suite) -> Options:

@@ -36,11 +36,11 @@ class Runner:
     def original(self, name: str, compiler: str, *flags: str) -> Build:
         return Build(name, self.options.found[compiler], (*self._flags, *flags))
 
-    def rewritten(self, name: str, compiler: str, *polyvec_options: str) -> Build:
+    def rewritten(self, name: str, compiler: str, *polyvec_options: str, flags: Sequence[str] = ()) -> Build:
         cc = self.options.found[compiler]
         command = (*self.options.polyvec, *polyvec_options, *self.options.polyvec_options)
         needs_simd = any(word in ("openmp", "--target=openmp") for word in command)
-        return Build(name, cc, (*self._flags, cc.simd_flag) if needs_simd else self._flags, command)
+        return Build(name, cc, (*self._flags, *flags, *[cc.simd_flag] * needs_simd), command)
 
     def measure(
         self,

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from ..harness.candidates import compare_candidates
-from ..harness.options import list_of, make_parser, read_options
+from ..harness.options import add_compilers, make_parser, read_options
 from ..harness.run import run
 from ..harness.speedups import compare_speeds
 from ..harness.suite import Suite
@@ -13,10 +13,7 @@ from ..harness.suite import Suite
 def main() -> int:
     suite = Suite(Path(__file__).resolve().parent, {})
     parser = make_parser(suite, __doc__)
-    found = parser.get_default("found")
-    parser.add_argument(
-        "--compilers", type=list_of(found), default=list(found), metavar="LIST", help="those that build the original"
-    )
+    add_compilers(parser, parser.get_default("found"))
     parser.add_argument("--candidates", action="store_true", help="time every candidate plan beside the chosen one")
     args = parser.parse_args()
     options = read_options(parser, args, suite)

@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ..harness.options import list_of, make_parser, read_options
+from ..harness.options import add_compilers, list_of, make_parser, read_options
 from ..harness.run import run
 from ..harness.suite import Suite
 from .polly import find_polly
@@ -15,13 +15,7 @@ def main() -> int:
     suite = Suite(Path(__file__).resolve().parent, {})
     parser = make_parser(suite, __doc__, rounds=5)
     rivals = parser.get_default("found") | find_polly()
-    parser.add_argument(
-        "--compilers",
-        type=list_of(rivals),
-        default=list(rivals),
-        metavar="LIST",
-        help=f"the compilers that build the original (default: all found, {','.join(rivals)})",
-    )
+    add_compilers(parser, rivals)
     parser.add_argument(
         "--sizes", type=list_of(SIZES), default=",".join(SIZES), metavar="LIST", help="default: %(default)s"
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..harness.candidates import compare_candidates
-from ..harness.options import list_of, make_parser, read_options
+from ..harness.options import add_compilers, list_of, make_parser, read_options
 from ..harness.run import run
 from ..harness.speedups import compare_speeds
 from ..harness.suite import Suite
@@ -24,14 +24,7 @@ VARIANTS = {
 def main() -> int:
     suite = Suite(Path(__file__).resolve().parent, {"renaming": PUBLISHED})
     parser = make_parser(suite, __doc__)
-    found = parser.get_default("found")
-    parser.add_argument(
-        "--compilers",
-        type=list_of(found),
-        default=list(found),
-        metavar="LIST",
-        help=f"the compilers that build the original (default: all found, {','.join(found)})",
-    )
+    add_compilers(parser, parser.get_default("found"))
     parser.add_argument(
         "--variants",
         type=list_of(VARIANTS),

@@ -7,7 +7,7 @@ struct bench_case {
     void (*setup)(void);
     void (*call)(void *kernel);
     void (*also)(void *kernel);
-    int batch;
+    int (*batch)(void); /* calls between two readings of the clock */
 };
 
 /* `setup` makes the data. `call` and `also` are statements that call `kernel`, which has the type of the function
@@ -15,7 +15,8 @@ struct bench_case {
 #define FULL_CASE(name, setup, batch, call, also)                                                    \
     static void call_##name(void *address) { __typeof__(name) *kernel = address; call; }             \
     static void also_##name(void *address) { __typeof__(name) *kernel = address; (void)kernel; also; } \
-    const struct bench_case case_##name = {setup, call_##name, also_##name, batch};
+    static int batch_##name(void) { return batch; }                                                  \
+    const struct bench_case case_##name = {setup, call_##name, also_##name, batch_##name};
 
 #define CASE(name, setup, call) FULL_CASE(name, setup, 1, call, )
 

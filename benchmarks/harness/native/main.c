@@ -21,8 +21,8 @@ static void time_libraries(const struct bench_case *bench, const char *name, cha
 {
     int rounds = atoi(words[0]);
     double milliseconds = atof(words[1]);
-    struct subject kernel = {name, NULL, restore_buffers, bench->call, bench->batch, 0};
-    struct subject limit = {NULL, NULL, NULL, stream, bench->batch, 0};
+    struct subject kernel = {name, NULL, restore_buffers, bench->call, bench->batch(), 0};
+    struct subject limit = {NULL, NULL, NULL, stream, bench->batch(), 0};
     save_buffers();
     bench->call(load(words[2], name));
     printf("%zu\n", prepare_stream());

@@ -1,0 +1,1 @@
+"""Everyday loops, from 3 iterations to ten million, on unaligned data."""
