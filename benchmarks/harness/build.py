@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from polyvec.drivers.compilers import Compiler
-from polyvec.drivers.process import call
+from polyvec.drivers.process import Fault, call
+from polyvec.ir.source import INTERNAL_ERROR
 
 from .suite import Kernel, excerpt
 
@@ -46,6 +47,8 @@ def make_library(build: Build, kernels: Sequence[Kernel], work: Path) -> Library
         output, report = source.with_suffix(".out.c"), source.with_suffix(".json")
         call(*build.rewrite, source, "-o", output, "--cc", build.compiler.path, "--report", report, "--", *flags)
         source, loops = output, json.loads(report.read_text())["loops"]
+        if bugs := [loop["reason"] for loop in loops if INTERNAL_ERROR in (loop.get("reason") or "")]:
+            raise Fault(bugs[0])
     unit, library = source.with_suffix(".o"), source.with_suffix(".so")
     # Aligned, so that a kernel's speed does not depend on the size of the one before it.
     call(*build.compiler.command, *flags, "-fPIC", "-falign-functions=64", "-c", source, "-o", unit)

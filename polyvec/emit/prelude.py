@@ -12,7 +12,7 @@ _SILENCED = (
     "pragmas", "unknown-warning-option", "unknown-pragmas", "uninitialized", "maybe-uninitialized", "array-bounds",
     "stringop-overflow", "stringop-overread", "aggressive-loop-optimizations", "type-limits", "tautological-compare",
     "address", "cast-qual", "cast-align", "float-equal", "conversion", "sign-conversion", "strict-aliasing",
-    "declaration-after-statement", "static-in-inline",
+    "declaration-after-statement", "static-in-inline", "sign-compare",
 )  # fmt: skip
 
 # "@" stands for the prefix. A pair is a definition for GNU C and one for ISO C11.
@@ -36,6 +36,8 @@ _MACROS: dict[str, str | tuple[str, str]] = {
     "QUIET": "(warning) @PRAGMA(GCC diagnostic ignored warning)",
     "PRAGMA": "(x) _Pragma(#x)",
     "END": (' _Pragma("GCC diagnostic pop")', ""),
+    "LIKELY": ("(x) __builtin_expect(!!(x), 1)", "(x) (x)"),
+    "UNLIKELY": ("(x) __builtin_expect(!!(x), 0)", "(x) (x)"),
     "MIN": "(x, y) ((x) < (y) ? (x) : (y))",
     "MAX": "(x, y) ((x) > (y) ? (x) : (y))",
     "ABS": "(T, U, x) ((T)((x) < 0 ? 0 - (U)(x) : (U)(x)))",
@@ -52,6 +54,7 @@ _MACROS: dict[str, str | tuple[str, str]] = {
         "(address) (void *volatile){address}",
     ),
     "KEEP": '(x) __extension__ ({ __typeof__(x) @p = x; __asm__("" : "+v"(@p)); @p; })',
+    "IN_ORDER": '() __asm__("" ::: "memory")',
     "DOMAIN_ERROR": (
         "() __extension__ ({ volatile double @p = -1; @p = __builtin_sqrt(@p); })",
         "() (void)sqrt((volatile double){-1})",

@@ -121,17 +121,24 @@ class Printer:
             case Break():
                 yield "break;"
             case If(condition, (Break(),), ()):
-                yield f"if ({printer.text(condition)}) break;"
-            case If(condition, then, otherwise):
+                yield f"if {self._test(condition, statement.probability)} break;"
+            case If(condition, then, otherwise, chance):
                 if not then:
-                    condition, then, otherwise = not_(condition), otherwise, ()
-                yield from (f"if ({printer.text(condition)}) {{", *self._nested(then, declared))
+                    condition, then, otherwise, chance = not_(condition), otherwise, (), None
+                yield from (f"if {self._test(condition, chance)} {{", *self._nested(then, declared))
                 yield from ("} else {", *self._nested(otherwise, declared), "}") if otherwise else ("}",)
             case While(condition, body):
                 yield from ["#pragma GCC unroll 2"] * statement.unrolled
                 yield from (f"while ({printer.text(condition)}) {{", *self._nested(body, declared), "}")
             case For():
                 yield from self._counted(statement, declared)
+
+    def _test(self, condition: Expr, probability: float | None) -> str:
+        """The likely path should be the straight one: on a short loop, each taken jump shows."""
+        text = f"({self.expressions.text(condition)})"
+        if probability not in (0, 1):
+            return text
+        return f"({self.prelude.macro('LIKELY' if probability else 'UNLIKELY')}{text})"
 
     def _counted(self, loop: For, declared: frozenset[Expr]) -> Iterator[str]:
         printer, counter = self.expressions, self.name(loop.counter)

@@ -11,10 +11,7 @@ from polyvec.frontend.checks import Check, Expanded, hiding
 from polyvec.frontend.loops import Program, Readable
 from polyvec.frontend.text import SourceText
 from polyvec.frontend.tokens import WORD, quoted
-from polyvec.ir.build import const
-from polyvec.ir.stmt import Assign
-from polyvec.ir.types import U64
-from polyvec.plan.frame import PAUSE, WAIT
+from polyvec.plan.frame import FOREVER, PAUSE, WAIT
 from polyvec.plan.guard import between_turns
 from polyvec.plan.plans import Lowered
 
@@ -126,39 +123,69 @@ class _LoopWriter:
         text, extent, name = self.source.text, self.extent, self.printer.name
         initializer = text[slice(*extent.initializer)]
         comment = self.plan.description.replace("*/", "* /").replace("/*", "/ *").replace("??", "? ?")
-        breaks = "\n" * (
-            self.source.line_of(extent.initializer[0]) - self.source.line_of(extent.start)
-        )  # For __LINE__.
+        # They keep the value of __LINE__ in the initializer.
+        breaks = "\n" * (self.source.line_of(extent.initializer[0]) - self.source.line_of(extent.start))
         opening = (
             "{ " + f"{breaks}{initializer.lstrip(' ')}; " * bool(initializer.strip()) + f"/* polyvec: {comment} */"
         )
-        lines, closing = self._turn(), " }"
+        if self.plan.resumes and not extent.returns:
+            lines, closing = self._taking_turns()
+            yield from self._counting_down() if not self._has_copy else ()
+        else:
+            lines, closing = self._if_fit(self._turn()), " }"
         if extent.returns:
             done, *result = map(name, self.loop.region.outcome)
             declared = [f"int {done} = 0;", *(f"{extent.returns} {variable} = {{0}};" for variable in result)]
             lines = [*declared, *lines, f"if ({done}) {' '.join(['return', *result])}; }} {{"]
             closing = "} "
-        elif self.plan.resumes:
-            wait, pause = name(WAIT), name(PAUSE)
-            after = self.printer.lines(between_turns(), frozenset([WAIT, PAUSE]))
-            again = f"{wait} == -1UL" if self.loop.completes else "1"
-            turn = [*self.printer.lines((Assign(WAIT, const(0, U64)),), frozenset([WAIT])), *lines, *after]
-            lines, closing = [f"{{ unsigned long {wait}, {pause} = 0; do {{", *turn], f" }} while ({again}); }} }}"
-            yield from self._counting_down(wait)
         indented = [line if line.startswith("#") else self.margin + self.indent + line for line in lines]
         if self.source.unexpanded:  # In a debugger or a profiler, all of the code then belongs to the loop's line.
             indented = [text for line in indented for text in [f"#line {extent.line}"] * (line[:1] != "#") + [line]]
-        column = re.sub(r"[^\t]", " ", text[self.source.line_start(extent.start) : extent.start][:MAX_COLUMN])
         indented += [self.margin + self.indent + self.framing.between] * bool(self.framing.between)
         opening = self.framing.before + opening
-        yield extent.start, extent.start, "\n".join([opening, *indented, f"#line {extent.line}", column])
-        # Blanks keep the columns of the rest of the header.
-        yield (*extent.initializer, re.sub(r"[^\t\r\n]", " ", initializer))
+        yield extent.start, extent.start, "\n".join([opening, *indented, f"#line {extent.line}", self._column])
+        yield self._without_initializer()
         yield extent.end, extent.end, closing + self.framing.after
 
-    def _counting_down(self, wait: str) -> Iterator[Edit]:
+    @property
+    def _has_copy(self) -> bool:
+        """Whether a copy of the loop runs between turns, so that the original needs no counter, which slows it."""
+        return self.loop.copyable and self.loop.completes and self.framing == Framing()
+
+    def _taking_turns(self) -> tuple[list[str], str]:
+        """The lines in front of the original, and the text after it."""
+        wait, pause = map(self.printer.name, (WAIT, PAUSE))
+        forever = self.printer.expressions.text(FOREVER)
+        between = self.printer.lines(between_turns(), frozenset([WAIT, PAUSE]))
+        again = f"}} while ({f'{wait} == -1UL' if self.loop.completes else 1});"
+        if not self._has_copy:
+            opening = [f"{{ unsigned long {wait}, {pause} = 0; do {{", f"{wait} = {forever};"]
+            return [*opening, *self._if_fit(self._turn()), *between], f" {again} }} }}"
+        turn = [f"{wait} = {forever};", *self._turn(), f"if ({wait} == {forever}) break;", *between, self._copy()]
+        turns = self._if_fit([f"{{ unsigned long {pause} = 0; do {{", *turn, f"{again} }}"])
+        return [f"{{ unsigned long {wait} = {forever};", *turns, f"if ({wait} == {forever}) {{"], " } } }"
+
+    def _copy(self) -> str:
+        text, at = self.source.text, self.extent.start
+        pieces = [f"#line {self.extent.line}\n", self._column]
+        for start, end, new in (self._without_initializer(), *self._counting_down()):
+            pieces += [text[at:start], new]
+            at = end
+        return "".join(pieces) + text[at : self.extent.end]
+
+    @property
+    def _column(self) -> str:
+        before = self.source.text[self.source.line_start(self.extent.start) : self.extent.start]
+        return re.sub(r"[^\t]", " ", before[:MAX_COLUMN])
+
+    def _without_initializer(self) -> Edit:
+        """Blanks keep the columns of the rest of the header."""
+        start, end = self.extent.initializer
+        return start, end, re.sub(r"[^\t\r\n]", " ", self.source.text[start:end])
+
+    def _counting_down(self) -> Iterator[Edit]:
         """Makes the original stop after `wait` iterations, which leaves that variable at -1."""
-        start, end = self.extent.condition
+        (start, end), wait = self.extent.condition, self.printer.name(WAIT)
         if self.extent.tests_last:
             yield from ((start, start, "("), (end, end, f") && {wait}--"))
         elif self.source.between(start, end):
@@ -183,6 +210,10 @@ class _LoopWriter:
                 [f"#line {self.extent.line}", f"if ({' && '.join(tests)}) {{"] if one_line else self._opening(tests)
             )
             code = [*hiding(self.loop.macros.hidden, header), *code, "}"]
+        return code
+
+    def _if_fit(self, code: list[str]) -> list[str]:
+        macro = self.prelude.macro
         needs = [f"defined {self.prelude.prefix.upper()}READY"]
         needs += [f"{'!' * (not holds)}({test})" for test, holds in self.expanded.tests.items()]
         if self.plan.reads_ahead:

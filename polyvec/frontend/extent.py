@@ -6,15 +6,19 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
+from pycparser import c_ast
 from pycparser.c_lexer import Token
 
-from polyvec.frontend.syntax import Syntax, closing
+from polyvec.frontend.statements import LOOPS
+from polyvec.frontend.syntax import Syntax, closing, descendants
 from polyvec.frontend.text import SourceText
 from polyvec.frontend.tokens import RawToken
 from polyvec.frontend.unit import Unit
 from polyvec.ir.source import Refusal
 
 Span = tuple[int, int]
+MAX_COPIED_TOKENS = 300
+_UNIQUE = {"static", "__COUNTER__", "asm", "__asm", "__asm__", "_Pragma", "__label__"}
 _HARMLESS_PRAGMA = re.compile(r"(end)?scop\b|GCC diagnostic|clang diagnostic|message|(push|pop)_macro|warning")
 _HINT = re.compile(r"(GCC )?(ivdep|unroll)\b|clang loop|vector\b")
 
@@ -138,3 +142,12 @@ def _require_balanced(tokens: list[RawToken]) -> None:
         if depth == 0:
             return
     raise Refusal("a conditional directive starts or ends in the middle of it")
+
+
+def is_copyable(source: SourceText, extent: Extent, loop: c_ast.Node, expansions: Iterable[str]) -> bool:
+    """A short loop with no inner loop or directive, and with nothing that exists once in a function or a file."""
+    tokens = source.between(extent.start, extent.end)
+    if len(tokens) > MAX_COPIED_TOKENS or any(token.directive for token in tokens):
+        return False
+    unique = not _UNIQUE.isdisjoint([*expansions, *(token.text for token in tokens)])
+    return not unique and not any(isinstance(node, (c_ast.Label, *LOOPS)) for node in descendants(loop.stmt))

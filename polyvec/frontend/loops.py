@@ -16,6 +16,7 @@ from polyvec.frontend.extent import (
     body_extent,
     ends_do_loop,
     extent_of,
+    is_copyable,
     pragma_within,
     preceding_pragmas,
     statement_end,
@@ -53,6 +54,7 @@ class Readable:
     macros: MacroUses
     boundary: int  # An offset at file scope that comes before the loop's function.
     completes: bool  # Whether control can reach the statement after it.
+    copyable: bool = False  # Whether its text means the same if it stands twice in its function.
     inner: list["FoundLoop"] = field(default_factory=list)  # At any depth.
     set_anew: frozenset[Expr] = frozenset()  # Of a nest: variables that are assigned before any later use.
     pragma: str = ""  # Of a nest: one inside it that a rewrite of the whole would lose.
@@ -256,6 +258,7 @@ class _Function:
         inside = descendants(loop.stmt, lambda node: not isinstance(node, (*LOOPS, c_ast.Switch)))
         completes = not endless or any(isinstance(node, c_ast.Break) for node in inside)
         readable = Readable(region, extent, list(lowering.checks), macros, syntax.chunk.boundary, completes)
+        readable.copyable = is_copyable(self.source, extent, loop, macros.words)
         if any(isinstance(statement, While) for statement in statements(body)):
             assigned = {s.target for s in statements(body) if isinstance(s, Assign)} - region.dead_after
             anew = (v for s, v in variables.items() if v in assigned and self.variables.is_set_anew(s.name, loop))

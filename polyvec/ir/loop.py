@@ -171,6 +171,11 @@ class Loop:
         return sorted(both, key=lambda item: (item.data if isinstance(item, Expr) else item.site).order)
 
     @property
+    def fewest_iterations(self) -> int:
+        """That generated code may run: stores that are put off until after it are those of its last iterations."""
+        return max(self.granule, min(2, max((len(carried.initial) for carried in self.carried), default=1)))
+
+    @property
     def has_run_once(self) -> bool:
         """Whether the original has made each unguarded access before generated code starts.
 

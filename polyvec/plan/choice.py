@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from math import ceil, inf, lcm
 from typing import Literal
 
@@ -21,9 +21,10 @@ from polyvec.plan.cleanup import without_unused
 from polyvec.plan.code import Code
 from polyvec.plan.cost import block_cost, loop_cost
 from polyvec.plan.frame import Frame, LaneLoop
-from polyvec.plan.guard import Stage, read_ahead, staged
+from polyvec.plan.guard import WIDEST_WINDOW, Stage, read_ahead, staged
 from polyvec.plan.layout import laid_out, needs_whole_strips, reject_fusable_pairs
-from polyvec.plan.peeling import aligning, finishing
+from polyvec.plan.overlapping import can_overlap, skewed_start, to_the_end
+from polyvec.plan.peeling import aligning, finishing, skew
 from polyvec.plan.profile import Counts, Recorder
 from polyvec.plan.strips import strips
 from polyvec.plan.widen import Widening
@@ -35,6 +36,8 @@ USUAL_TRIPS = 1000
 STRIP, SHORT_STRIP = 256, 64
 MAX_WIDTH = 128
 MAX_SCATTERED = 32
+# For alignment to repay its cost: the accesses that a pair of groups aligns, and the vectors after scalar iterations.
+PAIR_ALIGNS_FROM, SCALARS_ALIGN_FROM = 48, 32
 WORTH_WIDENING, HOPELESS = 0.95, 1.3  # Of the cost at half the width, and of the original's.
 
 
@@ -154,17 +157,12 @@ class _Planner:
     def fills_registers(self, width: int) -> bool:
         return True
 
-    def remainders(self, width: int) -> Sequence[int]:
-        return ()
+    def remainder_cost(self, width: int, in_groups: float) -> float:
+        """For each iteration that whole groups leave."""
+        return self.original
 
     def least(self, width: int, branching: Branching) -> int:
         return width
-
-    def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
-        return ()
-
-    def epilogue(self, narrowest: int, names: dict[Expr, str]) -> Block:
-        return ()
 
     def _costs(self, lowered: LaneLoop) -> tuple[float, float]:
         """Once, and per trip."""
@@ -191,10 +189,7 @@ class _Planner:
         once += self._guard_cost
         least = self.least(width, branching)
         left = self.trips if self.trips < least else self.trips % least if self.known_trips else least / 2
-        # What narrower loops will do of the remainder costs about half.
-        total = (
-            once + (self.trips - left) / width * each + left * self.original * (0.5 if self.remainders(width) else 1)
-        )
+        total = once + (self.trips - left) / width * each + left * self.remainder_cost(width, each / width)
         if self.trips < least and not self.settings.force:
             total = self.trips * self.original + once
         name = f"{width} lanes" if self.settings.target == "vector" else f"strips of {width}"
@@ -209,34 +204,13 @@ class _Planner:
 
     def _stage(self, width: int, branching: Branching, names: dict[Expr, str], once: float, each: float) -> Stage:
         main, aparts = self.lower(width, branching, names)
-        loops, least = [main], self.least(width, branching)
-        gain = self.original - each / width
-        worthwhile = ceil(once / gain) if gain > 0 else least
-        for narrower in self.remainders(width):
-            lowered, _ = self.lower(narrower, branching._replace(tests=branching.tests[:1], fixes_up=False), names)
-            own = sum(self._costs(lowered))
-            if own < narrower * self.original or self.settings.force:
-                loops.append(lowered)
-                least = narrower
-                worthwhile = narrower * ceil(self._guard_cost / max(narrower * self.original - own, 1))
-        block: list[Stmt] = list(self.prologue(width, each, names))
-        for lowered in loops:
-            enough = compare("ge", sub(COUNT, ITERATION), const(lowered.width, U64))
-            block += (
-                [If(enough, lowered.block)]
-                if len(loops) > 1 and (lowered.after or lowered.before[:-1])
-                else lowered.block
-            )
-        block += self.epilogue(least, names)
-        threshold = least if self.settings.force else max(least, min(worthwhile, 2 * width))
-        return staged(
-            self.schedule,
-            self.frame,
-            aparts,
-            tuple(block),
-            (least if self.settings.target == "vector" or least == width else 1, width),
-            threshold,
-        )
+        least = self.least(width, branching)
+        threshold = self._threshold(least, width, once, self.original - each / width)
+        return staged(self.schedule, self.frame, aparts, main.block, (least if least == width else 1, width), threshold)
+
+    def _threshold(self, least: int, width: int, once: float, gain: float) -> int:
+        """The fewest iterations whose gain repays a cost."""
+        return least if self.settings.force or gain <= 0 else max(least, min(ceil(once / gain), 2 * width))
 
 
 class _VectorPlanner(_Planner):
@@ -295,15 +269,85 @@ class _VectorPlanner(_Planner):
             if 16 // widest <= narrower < width and narrower % self.loop.period == 0 and width % narrower == 0
         ]
 
+    def remainder_cost(self, width: int, in_groups: float) -> float:
+        """Narrower loops cost about half as much as the original, and less if they need leave nothing to it."""
+        if not self.remainders(width):
+            return self.original
+        return min(self.original / 2, inf if self.loop.carried or width > WIDEST_WINDOW else 3 * in_groups)
+
     def fills_registers(self, width: int) -> bool:
         return 2 * width * self._sizes[0] >= self.machine.register_bytes
 
-    def prologue(self, width: int, each: float, names: dict[Expr, str]) -> Block:
-        register = min(self.machine.register_bytes, width * self._sizes[0])
-        return aligning(self.schedule, self.frame, Code(names), register, self.original, each / width, self.trips)
+    def _stage(self, width: int, branching: Branching, names: dict[Expr, str], once: float, each: float) -> Stage:
+        main, aparts = self.lower(width, branching, names)
+        plain = branching._replace(tests=branching.tests[:1], fixes_up=False)
+        group = cache(
+            lambda lanes: main if lanes == width and not branching.tests else self.lower(lanes, plain, names)[0]
+        )
+        if stage := self._overlapping(main, each, group, branching, names):
+            return stage
+        loops, threshold = [main], self._threshold(width, width, once, self.original - each / width)
+        for narrower in self.remainders(width):
+            own = sum(self._costs(group(narrower)))
+            if own < narrower * self.original or self.settings.force:
+                loops.append(group(narrower))
+                turns = ceil(self._guard_cost / max(narrower * self.original - own, 1))
+                threshold = self._threshold(narrower, width, turns * narrower, 1)
+        block = (*self._aligned(main, each, None, names), *_in_turn(loops))
+        ending = finishing(self.schedule, self.frame, Code(names), loops[-1].width)
+        return staged(
+            self.schedule, self.frame, aparts, (*block, *ending), (loops[-1].width, width), threshold, bool(ending)
+        )
 
-    def epilogue(self, narrowest: int, names: dict[Expr, str]) -> Block:
-        return finishing(self.schedule, self.frame, Code(names), narrowest)
+    def _overlapping(
+        self,
+        main: LaneLoop,
+        each: float,
+        group: Callable[[int], LaneLoop],
+        branching: Branching,
+        names: dict[Expr, str],
+    ) -> Stage | None:
+        """A stage that leaves no remainder, if that is legal and cheaper than one."""
+        widest = self._sizes[1]
+        if not self.remainders(2 * main.width) or self.loop.carried or branching.tests:
+            return None
+        full, narrow = (group(min(main.width, size // widest)) for size in (self.machine.register_bytes, 16))
+        if not can_overlap(self.schedule, full) or narrow.repeatable is None:
+            return None
+        pair_cost = 2 * sum(self._costs(narrow))
+        if sum(self._costs(full)) > full.width / 2 * self.original and not self.settings.force:
+            return None
+        start = self._aligned(main, each, group, names)
+        block = (*start, *to_the_end([main, full][: 1 + (full is not main)], full, names))
+        if narrow is not full:
+            short = to_the_end([narrow] * (2 * narrow.width < full.width), narrow, names)
+            block = (If(compare("ge", COUNT, const(full.width, U64)), block, short, 1),)
+        threshold = self._threshold(narrow.width, main.width, self._guard_cost + pair_cost, self.original)
+        if ending := finishing(self.schedule, self.frame, Code(names), narrow.width):
+            block = (If(compare("ge", COUNT, const(narrow.width, U64)), block, ending, 1),)
+        reach = min(self.schedule.widest, max(main.width, 2 * self.machine.register_bytes // self._sizes[0]))
+        return staged(
+            self.schedule, self.frame, check_lane_loop(self.schedule, reach), block, (1, reach), threshold, bool(ending)
+        )
+
+    def _aligned(
+        self, main: LaneLoop, each: float, group: Callable[[int], LaneLoop] | None, names: dict[Expr, str]
+    ) -> Block:
+        """First iterations, after which most accesses are aligned. They overlap if there is a way to make groups."""
+        register = min(self.machine.register_bytes, main.width * self._sizes[0])
+        found = skew(self.schedule, self.frame, register, each / main.width)
+        if not found:
+            return ()
+        if group and can_overlap(self.schedule, group(found.lanes)):
+            vectors, block = (
+                max(8, PAIR_ALIGNS_FROM // found.accesses),
+                skewed_start(group(found.lanes), found.iterations, names),
+            )
+        else:
+            vectors = max(SCALARS_ALIGN_FROM, round(found.lanes * self.original))
+            block = aligning(self.schedule, self.frame, Code(names), found.iterations)
+        least = max(vectors * found.lanes, 4 * main.width)
+        return (If(compare("ge", COUNT, const(least, U64)), block, (), 0),) * (self.trips >= least // 4)
 
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
         body = Widening(self.schedule, self.frame, self.machine, width, branching, Code(names), self.settings.recorder)
@@ -334,6 +378,16 @@ class _StripPlanner(_Planner):
         layout = laid_out(self.schedule, width)
         lowered = strips(layout, self.frame, width, self._whole(branching), branching, Code(names))
         return lowered, check_lane_loop(layout.schedule, width, layout.levels)
+
+
+def _in_turn(loops: Sequence[LaneLoop]) -> Block:
+    """What a loop does before and after its trips is skipped if it has none."""
+    block: list[Stmt] = []
+    distinct = list({loop.width: loop for loop in loops}.values())
+    for loop in distinct:
+        enough = compare("ge", sub(COUNT, ITERATION), const(loop.width, U64))
+        block += [If(enough, loop.block)] if len(distinct) > 1 and (loop.after or loop.before[:-1]) else loop.block
+    return tuple(block)
 
 
 def _skipping(schedule: Schedule) -> Candidate:

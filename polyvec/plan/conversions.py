@@ -51,8 +51,9 @@ def _extended(r: Registers, value: Wide, to: Type) -> Wide:
 
 
 def _truncated(r: Registers, value: Wide, to: Type) -> Wide:
-    # Compilers find poor shuffles for this where lanes have to cross 128-bit blocks.
-    if value.type.size <= 4 and value.parts[0].type.bytes > 16 and (to.size == 1 or not r.machine.has_mask_registers):
+    # Compilers find poor shuffles for this where lanes have to cross 128-bit blocks, or with no byte shuffle.
+    awkward = value.parts[0].type.bytes > 16 or r.machine.name == "sse2"
+    if value.type.size <= 4 and awkward and (to.size == 1 or not r.machine.has_mask_registers):
         low_bits = r.each(
             value.type.signed, lambda x, y: r.op("and", x, y), value, r.splat(const(to.unsigned.maximum, value.type))
         )

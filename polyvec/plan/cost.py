@@ -1,11 +1,11 @@
 """The one cost model: cycles, as a sum over the IR that a plan lowers to."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from polyvec.ir.expr import Expr, walk
-from polyvec.ir.stmt import Assign, Block, For, If, Stmt, While, Write, operands, statements
+from polyvec.ir.stmt import Assign, Block, Break, For, If, Stmt, While, Write, blocks, operands, statements
 from polyvec.machine.costs import WIDE_REGISTER_FACTOR, Cost, cost_of
 from polyvec.machine.targets import Machine
 
@@ -179,9 +179,17 @@ def loop_cost(loop: While, machine: Machine) -> float:
     return max(issue + spills, _carried_latency(loop.body, machine))
 
 
+def _staying(body: Block) -> Iterator[Stmt]:
+    """The statements of the paths that go on to another trip."""
+    for statement in body:
+        yield statement
+        for inner in blocks(statement):
+            yield from () if inner[-1:] == (Break(),) else _staying(inner)
+
+
 def _carried_latency(body: Block, machine: Machine) -> float:
     depths: dict[Expr, dict[Expr, float]] = {}  # For each value, its distance from variables of the previous trip.
-    assignments = [statement for statement in statements(body) if isinstance(statement, Assign)]
+    assignments = [statement for statement in _staying(body) if isinstance(statement, Assign)]
     read_first: set[Expr] = set()
     assigned: set[Expr] = set()
     for statement in assignments:

@@ -15,6 +15,8 @@ from polyvec.ir.types import BOOL, BYTES, C_SIZES, I64, U64
 
 WAIT = Expr("var", U64, (), Variable("wait", -1))
 """How many iterations the original loop runs before generated code gets another turn."""
+FOREVER = const(-2, U64)
+"""The WAIT with which each turn starts: it stays if no later turn could do anything."""
 PAUSE = Expr("var", U64, (), Variable("pause", -1))
 """A floor for WAIT, which doubles while turns achieve little."""
 
@@ -34,6 +36,7 @@ class LaneLoop:
     loop: While
     after: Block
     deferred: float = 0  # The share of iterations that are expected to be left to the original.
+    repeatable: Block | None = None  # One group from ITERATION, if none of its loads is put off until after a store.
 
     @property
     def block(self) -> Block:

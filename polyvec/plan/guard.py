@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from math import lcm
 
 from polyvec.ir.access import Access, Apart, access_of, base_of, within, within_object
@@ -28,13 +29,16 @@ from polyvec.ir.polynomial import COUNT, ITERATION, Expander, Polynomial, at_ite
 from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Assign, Block, Break, If, Stmt, While, Write, statements
 from polyvec.ir.types import U64
-from polyvec.plan.frame import PAUSE, WAIT, Frame
+from polyvec.plan.frame import FOREVER, PAUSE, WAIT, Frame
 from polyvec.transform.cells import PAGE
 from polyvec.transform.counting import UNLIMITED, is_division
 from polyvec.transform.schedule import Schedule, tasks_of
 
 WORTHWHILE_TURN = 32  # Iterations.
 HEAD_START = 4
+WIDEST_WINDOW = 64  # Of groups whose overlap tests take one comparison.
+WORTH_SPLITTING = 24  # Iterations that repay the guards of several pieces.
+SHORT_CALLS = 0.1  # Their share. At 0, compilers would make them pay for the speed of the others.
 
 
 @dataclass(frozen=True)
@@ -51,11 +55,11 @@ def _number(value: int) -> Expr:
     return const(value, U64)
 
 
-def _unless(condition: Expr, *before_leaving: Stmt) -> Iterator[Stmt]:
+def _unless(condition: Expr, *before_leaving: Stmt, failing: float = 0) -> Iterator[Stmt]:
     if condition is FALSE:
         raise Refusal("it reads and writes overlapping memory, or never runs long enough for vectors")
     if condition is not TRUE:
-        yield If(not_(condition), (*before_leaving, Break()), (), 0, misses=0)
+        yield If(not_(condition), (*before_leaving, Break()), (), failing, misses=0)
 
 
 def read_ahead(schedule: Schedule) -> tuple[list[Limit], set[Expr]]:
@@ -143,7 +147,7 @@ class _Overlaps:
         ]
         x, y = group[0][:2]
         clear = all_of(*(compare("ge", self._gap(x, y, -low), _number(high - low)) for low, high in hulls))
-        if self.width <= 64:
+        if self.width <= WIDEST_WINDOW:
             return Limit(clear, UNLIMITED)
         short = self._disjoint(group)  # A wide group's windows are larger than a short loop's arrays.
         return Limit(any_of(clear, short.condition), select(clear, UNLIMITED, short.most))
@@ -184,7 +188,8 @@ def _staleness(*expressions: Expr) -> float:
 
 
 def _limited(limit: Limit, first: bool) -> Iterator[Stmt]:
-    yield from _unless(limit.condition)
+    sooner = Assign(WAIT, select(compare("eq", WAIT, FOREVER), _number(0), WAIT))
+    yield from _unless(limit.condition, *[sooner] * limit.passing)
     if first or limit.most is not UNLIMITED:
         yield Assign(COUNT, limit.most if first else binary("min", COUNT, limit.most))
 
@@ -199,9 +204,18 @@ def _while_it_holds(condition: Expr) -> Iterator[Stmt]:
 
 
 def staged(
-    schedule: Schedule, frame: Frame, aparts: Sequence[Apart], loops: Block, widths: tuple[int, int], least: int
+    schedule: Schedule,
+    frame: Frame,
+    aparts: Sequence[Apart],
+    loops: Block,
+    widths: tuple[int, int],
+    least: int,
+    finishes: bool = False,
 ) -> Stage:
-    """Guards loops whose groups are between these widths. Fewer than `least` iterations are left alone."""
+    """Guards loops whose groups are between these widths. Fewer than `least` iterations are left alone.
+
+    If the loops can `finish` any number, that goes only for all that is left of the original, not for a piece of it.
+    """
     loop = schedule.loop
     ahead, paged = read_ahead(schedule)
     overlaps = list(_Overlaps(frame, widths[1]).limits([*loop.apart, *aparts]))
@@ -222,11 +236,23 @@ def staged(
         return _staleness(limit.condition, limit.most, *used)
 
     unassigned = dict(pointers)
-    too_short = list(_unless(compare("ge", COUNT, _number(least)), Assign(WAIT, COUNT)))
+    stops_early = any(isinstance(statement, Break) for statement in statements(loops))
+    resumes = stops_early or any(limit.passing for limit in (*bounds, *early, *overlaps))
+    fewest, least = (loop.fewest_iterations, max(least, WORTH_SPLITTING)) if finishes else (least, least)
+    too_short = list(_unless(compare("ge", COUNT, _number(fewest)), Assign(WAIT, COUNT), failing=SHORT_CALLS))
     # Many searches end at once, so the original goes first. `Loop.has_run_once` relies on it.
     searches = any(leaving.kind == "end" for leaving in loop.exits)
     block = list(_unless(compare("ne", PAUSE, _number(0)), Assign(WAIT, _number(HEAD_START)))) * searches
-    block += [s for at, bound in enumerate(bounds) for s in _limited(bound, at == 0)]
+    own, left = len(list(takewhile(lambda bound: not bound.passing, bounds))), temporary("left", U64)
+    block += [s for at, bound in enumerate(bounds[:own]) for s in _limited(bound, at == 0)]
+    if any(bound.most is not UNLIMITED for bound in bounds[:own]):
+        block += [
+            *_unless(compare("ge", COUNT, _number(least)) if resumes else TRUE, failing=SHORT_CALLS),
+            Assign(left, COUNT),
+        ]
+    else:
+        block.append(Assign(left, UNLIMITED))
+    block += [s for at, bound in enumerate(bounds[own:], own) for s in _limited(bound, at == 0)]
     checked = False
     for limit in sorted(dict.fromkeys([*early, *overlaps]), key=staleness):
         if limit in overlaps and not checked:
@@ -246,14 +272,15 @@ def staged(
     block += [
         Assign(v, safe(start)) for c, state in frame.state.items() for v, start in zip(state, c.initial, strict=True)
     ]
-    stops_early = any(isinstance(statement, Break) for statement in statements(loops))
     if stops_early and widths[0] % loop.granule:
         raise Refusal("it could stop in the middle of an unrolled iteration")
     block += [Assign(ITERATION, _number(0)), Assign(WAIT, _number(0)), *loops, *_handed_back(frame, safe, stops_early)]
-    resumes = any(limit.passing for limit in (*bounds, *early, *overlaps))
+    rest = select(compare("eq", COUNT, left), FOREVER, sub(COUNT, ITERATION))
+    block.append(Assign(WAIT, select(compare("eq", WAIT, _number(0)), rest, WAIT)))
+    block.append(If(compare("ge", ITERATION, _number(WORTHWHILE_TURN)), (Assign(PAUSE, _number(0)),)))
     return Stage(
         tuple(block),
-        resumes or stops_early,
+        resumes,
         bool(paged) or any(assumption.reads_ahead for assumption in loop.assumptions),
         bool(overlaps),
     )
@@ -285,8 +312,6 @@ def _handed_back(frame: Frame, safe: Rewriter, stops_early: bool) -> Iterator[St
         else:
             writes.append(Assign(result.target, value))
     yield from writes
-    yield Assign(WAIT, select(compare("eq", WAIT, _number(0)), sub(COUNT, ITERATION), WAIT))
-    yield If(compare("ge", ITERATION, _number(WORTHWHILE_TURN)), (Assign(PAUSE, _number(0)),))
 
 
 def between_turns() -> Block:

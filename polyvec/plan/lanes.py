@@ -4,13 +4,28 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from polyvec.ir.access import access_of
-from polyvec.ir.build import TRUE, add, all_of, binary, compare, const, convert, mul, neg, not_, select, sub, temporary
+from polyvec.ir.build import (
+    TRUE,
+    add,
+    all_of,
+    binary,
+    bitcast,
+    compare,
+    const,
+    convert,
+    mul,
+    neg,
+    not_,
+    select,
+    sub,
+    temporary,
+)
 from polyvec.ir.expr import Expr, Search, walk
 from polyvec.ir.logic import atoms, is_connective, simplified
 from polyvec.ir.polynomial import ITERATION, at_iteration
 from polyvec.ir.ranges import fits
 from polyvec.ir.stmt import Write
-from polyvec.ir.types import BOOL, I16, I32, U64, Type
+from polyvec.ir.types import BOOL, U8, U64, Type
 from polyvec.machine.targets import Machine
 from polyvec.plan.arithmetic import has_instruction, spelled_out, widened
 from polyvec.plan.code import Code, local_array
@@ -19,6 +34,7 @@ from polyvec.plan.frame import Frame
 from polyvec.plan.lanewise import called_where
 from polyvec.plan.masks import masks_for
 from polyvec.plan.original import demand, is_library_call, probability
+from polyvec.plan.peepholes import as_byte_shuffle, as_masked_step, as_range_test
 from polyvec.plan.registers import Registers, Wide
 from polyvec.plan.scalars import Scalars, invariant
 from polyvec.transform.counting import is_division
@@ -93,17 +109,22 @@ class Lanes:
         if op == "periodic":  # The group is a whole number of periods.
             return r.build([self.invariant(args[offset % len(args)]) for offset in self.offsets])
         if op == "select":
-            return self._selection(node)
+            step = None if r.machine.has_mask_registers else as_masked_step(node)
+            return self.wide(step) if step else self._selection(node)
+        if r.machine.name != "sse2" and (moved := as_byte_shuffle(node)):
+            return r.each(node.type, partial(self._bytes_picked, moved.picks), self.wide(moved.source))
         if op == "convert" and args[0].type == BOOL:
             return self.wide(select(args[0], const(1, node.type), const(0, node.type)))
         if (
             op == "convert"
             and node.type.is_integer
-            and args[0].type in (I16, I32)
+            and args[0].type.is_integer
+            and args[0].type.size <= 4
             and node.type.size < args[0].type.size
             and fits(args[0], node.type)
         ):
-            return saturated(r, self.wide(args[0]), node.type) or converted(r, self.wide(args[0]), node.type)
+            source = self.wide(args[0])
+            return saturated(r, source._replace(type=source.type.signed), node.type) or converted(r, source, node.type)
         if op in ("convert", "decay"):
             return converted(r, self.wide(args[0]), node.type)
         if op == "bitcast":
@@ -120,6 +141,13 @@ class Lanes:
         if has_instruction(r, node, self.frame.loop.region.semantics.vector_math):
             return widened(r, node, list(map(self.wide, args)))
         return self.wide(simpler) if (simpler := spelled_out(node)) else self._replicated(node)
+
+    def _bytes_picked(self, picks: Sequence[int | None], part: Expr) -> Expr:
+        data = bitcast(part, U8.times(part.type.bytes))
+        indices = [start + (pick or 0) for start in range(0, part.type.bytes, len(picks)) for pick in picks]
+        moved = self.r.shuffle(data, data, indices)
+        kept = [0 if pick is None else 255 for pick in picks] * part.type.lanes
+        return moved if all(kept) else self.r.op("and", moved, self.r.constants(kept, data.type))
 
     def _selection(self, node: Expr) -> Wide:
         condition = node.args[0] if node.data == "forced" else self.condition(node.args[0])
@@ -194,6 +222,8 @@ class Lanes:
                 value = self.masks.splat(self.invariant(node), size)
             elif len(sizes) == 1 and size not in sizes:
                 value = self.masks.resized(self._mask(node, min(sizes)), size)
+            elif single := as_range_test(node):
+                value = self._mask(single, size)
             elif is_connective(node):
                 value = self.masks.logic(node.op, *(self._mask(arg, size) for arg in node.args))
             else:
@@ -270,6 +300,8 @@ def _without_negations(node: Expr) -> tuple[Expr, bool]:
     if node.op == "not":
         inner, negated = _without_negations(node.args[0])
         return inner, not negated
+    if single := as_range_test(node):
+        return _without_negations(single)
     if node.op in ("and", "or"):
         (x, x_negated), (y, y_negated) = map(_without_negations, node.args)
         if x_negated and y_negated:

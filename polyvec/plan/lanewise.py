@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING
 
 from polyvec.ir.build import binary, bitcast, compare, const, convert, index, sub, temporary
 from polyvec.ir.expr import Expr
-from polyvec.ir.stmt import Assign, While, Write
+from polyvec.ir.stmt import Assign, Evaluate, While, Write
 from polyvec.ir.types import U64, Type
-from polyvec.plan.code import local_array
+from polyvec.plan.code import Code, local_array
 from polyvec.plan.registers import Wide
 
 if TYPE_CHECKING:
     from polyvec.plan.lanes import Lanes
+
+# Compilers swap neighbouring stores, and then the CPU cannot merge them: unaligned, they take twice as long.
+IN_ORDER = Evaluate(Expr("helper", U64, (), "IN_ORDER"))
 
 
 def write_registers(lanes: "Lanes", value: Wide, address: Callable[[int], Expr]) -> None:
@@ -21,29 +24,38 @@ def write_registers(lanes: "Lanes", value: Wide, address: Callable[[int], Expr])
         if size < 16:
             word = Type("uint", size)
             part = Expr("lane", word, (bitcast(part, word.times(16 // size)),), 0)
+        lanes.code.body += [IN_ORDER] * (number > 0)
         lanes.code.emit(Write(address(number * size), part))
 
 
 def spilled(lanes: "Lanes", value: Wide) -> Callable[[Expr], Expr]:
     """Puts the lanes in a local array, and gives a way to read the lane with a computed number."""
+    type, array = U64 if value.type.kind == "pointer" else value.type, in_array(lanes, value)
+    return lambda lane: convert(Expr("load", type, (index(array, lane, type.size),)), value.type)
+
+
+def in_array(lanes: "Lanes", value: Wide) -> Expr:
     type = U64 if value.type.kind == "pointer" else value.type
     array = local_array("lanes", type, len(value.parts) * lanes.r.lanes(type))
     memory = lanes.code.memory
     write_registers(lanes, value, lambda offset: index(array, const(offset // type.size, U64), type.size))
     lanes.code.memory = memory
-    return lambda lane: convert(Expr("load", type, (index(array, lane, type.size),)), value.type)
+    return array
 
 
 def for_each_lane(lanes: "Lanes", condition: Expr, expected: float, body: Callable[[Expr], None]) -> None:
     """Runs the body, with the lane's number, for the lanes in which the condition holds."""
-    code, zero = lanes.code, const(0, U64)
+    for_each_bit(lanes.code, lanes.masks.bits(lanes.mask(condition)), expected, body)
+
+
+def for_each_bit(code: Code, bits: Expr, expected: float, body: Callable[[Expr], None]) -> None:
     pending, lane = temporary("pending", U64), temporary("lane", U64)
-    code.emit(Assign(pending, lanes.masks.bits(lanes.mask(condition))))
+    code.emit(Assign(pending, bits))
     with code.block() as block:
         code.emit(Assign(lane, Expr("call", U64, (pending,), "ctzl")))
         body(lane)
         code.emit(Assign(pending, binary("and", pending, sub(pending, const(1, U64)))))
-    code.emit(While(compare("ne", pending, zero), tuple(block), expected))
+    code.emit(While(compare("ne", pending, const(0, U64)), tuple(block), expected))
 
 
 def called_where(lanes: "Lanes", call: Expr, condition: Expr, expected: float) -> Wide:

@@ -1,26 +1,30 @@
 """Recipes for loads and stores: contiguous, reversed, interleaved, masked, gathered and scattered."""
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from polyvec.ir.access import Access, access_of
-from polyvec.ir.build import FALSE, TRUE, add, const
+from polyvec.ir.build import FALSE, TRUE, add, binary, const, index, mul, sub
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Store
 from polyvec.ir.polynomial import ITERATION, Polynomial, moved
 from polyvec.ir.stmt import If, Write
+from polyvec.ir.types import U64, Type
 from polyvec.plan.branches import group_odds
 from polyvec.plan.frame import name_of
 from polyvec.plan.lanes import Lanes
-from polyvec.plan.lanewise import for_each_lane, spilled, write_registers
+from polyvec.plan.lanewise import for_each_bit, for_each_lane, in_array, spilled, write_registers
 from polyvec.plan.registers import Source, Wide
 
 MAX_INTERLEAVE = 8
+RUN = 4  # Lanes.
 
 
 class Memory:
     def __init__(self, lanes: Lanes, tests_masks: bool) -> None:
         self.lanes, self.r, self.code, self.frame = lanes, lanes.r, lanes.code, lanes.frame
         self._tests_masks = tests_masks  # Whether a slow masked store is skipped where all lanes agree.
+        self.reads_late = False  # Whether a lane may read its operands after other lanes have stored.
 
     def _is_contiguous(self, access: Access) -> bool:
         return access.regular and abs(access.stride) == access.type.size
@@ -179,6 +183,14 @@ class Memory:
                     self.lanes.masks.store(
                         self.frame.strided(first, self._lowest(first) + at * size), first.type, mask, part
                     )
+            elif (
+                len(members) == 1
+                and first.type.size <= 2
+                and first.stride > 0
+                and self._runs_forward(first)
+                and self.lanes.width >= 4 * RUN
+            ):
+                self._in_runs(first, alike[0], guard)
             else:
                 self._scattered(stores, guard)
 
@@ -206,6 +218,21 @@ class Memory:
         mixed = If(nowhere, (), tuple(mixed_block), odds.none / max(1 - odds.all, 1e-9), misses=odds.misses(odds.none))
         code.emit(If(everywhere, tuple(all_block), (mixed,), odds.all, misses=odds.misses(odds.all)))
 
+    def _in_runs(self, access: Access, value: Wide, guard: Expr) -> None:
+        """With no masked store for narrow lanes, neighbours that are all selected still go as one word."""
+        code, width, array = self.code, self.lanes.width, in_array(self.lanes, value)
+        bits, share = self.lanes.masks.bits(self.lanes.mask(guard)), group_odds(self.frame.loop, guard, width).lane
+        whole = reduce(lambda x, by: code.value(binary("and", x, binary("shr", x, const(by, U64)))), (1, 2), bits)
+        starts = code.value(binary("and", whole, const(sum(1 << at for at in range(0, width, RUN)), U64)))
+        single = code.value(sub(bits, mul(starts, const((1 << RUN) - 1, U64))))
+
+        def copy(type: Type, lane: Expr) -> None:
+            word = Expr("load", type, (index(array, lane, access.type.size),))
+            code.emit(Write(self.frame.strided(access, iteration=add(ITERATION, lane)), word))
+
+        for_each_bit(code, starts, width / RUN * share**RUN, partial(copy, Type("uint", RUN * access.type.size)))
+        for_each_bit(code, single, width * (share - share**RUN), partial(copy, access.type))
+
     def _scattered(self, stores: Sequence[Store], guard: Expr) -> None:
         """Lanes are stored in order, so the last one wins where addresses repeat."""
         lanes, members = self.lanes, list(map(access_of, stores))
@@ -217,7 +244,7 @@ class Memory:
         elif guard is TRUE:
             for operand in (e for store in stores for e in (store.value, *store.address.args[1:])):
                 lanes.prepare(operand)
-            memory = self.code.memory
+            memory, self.reads_late = self.code.memory, True
             for scalars in map(lanes.scalars, lanes.offsets):  # In the order of the iterations.
                 self.code.memory = memory  # No lane reads what an earlier one stores, or this would be a recurrence.
                 for write in [Write(scalars.address(access_of(store)), scalars(store.value)) for store in stores]:

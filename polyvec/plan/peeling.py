@@ -1,23 +1,23 @@
 """Scalar iterations around the vector loops: first to align their accesses, last to finish a piece of the range."""
 
 from collections import Counter
+from typing import NamedTuple
 
 from polyvec.ir.access import Access, accesses
 from polyvec.ir.build import add, binary, compare, const, neg, sub, temporary
 from polyvec.ir.expr import Expr
 from polyvec.ir.polynomial import COUNT, ITERATION, Expander
-from polyvec.ir.stmt import Assign, Block, If, Stmt, While
+from polyvec.ir.stmt import Assign, Block, Stmt, While
 from polyvec.ir.types import U64
 from polyvec.plan.code import Code
 from polyvec.plan.frame import Frame
 from polyvec.plan.scalars import Scalars
 from polyvec.transform.schedule import Schedule, Serial, tasks_of
 
-LEAST_VECTORS = 32  # Of the loop, for the scalar iterations to repay themselves.
 MEMORY_BOUND = 2  # Cycles per vector access; a slower loop hides split cache lines.
 
 
-def _commonest(every: list[Access], register: int) -> Access | None:
+def _commonest(every: list[Access], register: int) -> tuple[Access, int] | None:
     """Arrays tend to be aligned alike, so accesses at the same distance from their bases vote together."""
     expander = Expander(lambda _: False)
     contiguous = [access for access in every if access.regular and abs(access.stride) == access.type.size]
@@ -30,32 +30,35 @@ def _commonest(every: list[Access], register: int) -> Access | None:
     def merit(a: Access) -> tuple[int, int, bool]:
         return alike[distances[a.origin], a.offset % register, a.stride], same[a.address], a.writes != mostly_loads
 
-    return max(contiguous, key=merit, default=None)
+    best = max(contiguous, key=merit, default=None)
+    return (best, merit(best)[0]) if best else None
 
 
-def aligning(
-    schedule: Schedule, frame: Frame, code: Code, register: int, scalar_cost: float, vector_cost: float, trips: int
-) -> Block:
-    """The costs are per iteration. Nothing, if it cannot be done or would not pay."""
+class Skew(NamedTuple):
+    lanes: int  # Of the access that is to be aligned.
+    iterations: Expr  # Until it is.
+    accesses: int  # That are then likely to be aligned.
+
+
+def skew(schedule: Schedule, frame: Frame, register: int, vector_cost: float) -> Skew | None:
+    """If alignment can pay for a loop of this cost per iteration."""
     every = accesses(schedule.loop)
-    access = _commonest(every, register)
-    if not access or not _can_peel(schedule):
-        return ()
-    lanes = register // access.type.size
-    least = lanes * max(LEAST_VECTORS, round(lanes * scalar_cost))
-    if register < 32 or vector_cost * lanes > MEMORY_BOUND * len(every) or trips < least // 4:
-        return ()
+    access, alike = _commonest(every, register) or (None, 0)
+    if not access or register < 32 or vector_cost * register / access.type.size > MEMORY_BOUND * len(every):
+        return None
     start = frame.as_integer(access, const(0, U64))
     to_boundary = neg(start) if access.stride > 0 else add(start, const(access.type.size, U64))
-    peeled = binary("div", binary("mod", to_boundary, const(register, U64)), const(access.type.size, U64))
-    iterations = _scalars_while(compare("lt", ITERATION, peeled), schedule, frame, code)
-    return (If(compare("ge", COUNT, const(least, U64)), iterations),)
+    iterations = binary("div", binary("mod", to_boundary, const(register, U64)), const(access.type.size, U64))
+    return Skew(register // access.type.size, iterations, alike)
+
+
+def aligning(schedule: Schedule, frame: Frame, code: Code, iterations: Expr) -> Block:
+    return _scalars_while(compare("lt", ITERATION, iterations), schedule, frame, code) if can_peel(schedule) else ()
 
 
 def finishing(schedule: Schedule, frame: Frame, code: Code, narrowest: int) -> Block:
     """Leaving the end of a piece to the original would cost another turn through every guard."""
-    is_piece = any(bound.passing for bound in schedule.loop.bounds)
-    if not (is_piece and schedule.steps and _can_peel(schedule)):
+    if not (any(bound.passing for bound in schedule.loop.bounds) and schedule.steps and can_peel(schedule)):
         return ()
     # The remainder shows the compiler how short the loop is, so that it does not vectorize it.
     left = temporary("left", U64)
@@ -64,7 +67,7 @@ def finishing(schedule: Schedule, frame: Frame, code: Code, narrowest: int) -> B
     return (start, *_scalars_while(compare("ne", left, const(0, U64)), schedule, frame, code, countdown))
 
 
-def _can_peel(schedule: Schedule) -> bool:
+def can_peel(schedule: Schedule) -> bool:
     loop = schedule.loop
     irregular = any(access.address.op == "packed" or access.repeats > 1 for access in accesses(loop))
     serial = any(isinstance(step, Serial) for step in schedule.steps)

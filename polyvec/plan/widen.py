@@ -1,6 +1,7 @@
 """Lowers a schedule to a loop of explicit vector code."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from polyvec.ir.access import accesses
@@ -80,6 +81,7 @@ class Widening:
         # Before a fix-up, a reduction must not have counted the lanes that will run as scalars.
         steps = sorted(self.schedule.steps, key=lambda step: self.branching.fixes_up and isinstance(step, Reduction))
         self._run(batches(steps), self.branching.tests, [])
+        repeatable = None if self.branching.tests or self.memory.reads_late else (*code.before, *code.body)
         for registers, increment in lanes.steps.values():
             code.body += [
                 Assign(part, add(part, step)) for part, step in zip(registers.parts, increment.parts, strict=True)
@@ -93,7 +95,7 @@ class Widening:
             ending = Code()
             recipe.finish(lanes.narrower(lanes.width, ending))
             after += ending.before + ending.body
-        return counted(lanes.width, code.before, code.body, after)
+        return replace(counted(lanes.width, code.before, code.body, after), repeatable=repeatable)
 
     def _run(self, pending: list[list[Step]], tests: Sequence[Expr], updates: Updates) -> None:
         updates = list(updates)
@@ -205,8 +207,8 @@ class Widening:
             if last and not self.loop.stores and not self.loop.carried and lanes.varies(condition):
                 # A search has nothing to redo, so the original starts at the very iteration that ends it.
                 first = Expr("call", U64, (lanes.masks.bits(lanes.mask(condition)),), "ctzl")
-                code.emit(Assign(ITERATION, add(ITERATION, first)))
-                code.emit(Assign(COUNT, ITERATION))
+                found = code.value(add(ITERATION, first), "found")
+                code.body += [Assign(ITERATION, found), Assign(COUNT, found)]
                 wait = 1
             code.emit(Assign(WAIT, const(wait, U64)))
             code.emit(Break())

@@ -37,8 +37,7 @@ def offloaded(loop: Loop, renamed: Renamed, cycles: float, votes: Sequence[Expr]
     estimate = Estimate(cycles / CYCLES_PER_NS, device_ns(loop.roots()), extents.moved_bytes())
     if estimate.gpu_ns >= estimate.cpu_ns and not wishes.force:
         raise Refusal("the CPU is estimated to be as fast")
-    # Stores that forwarding has put off until after the loop are those of its last iterations.
-    least = max(loop.granule, min(2, max((len(carried.initial) for carried in loop.carried), default=1)))
+    least = loop.fewest_iterations
     plain = all(isinstance(task, Expr | Store | Carried) for task in phases.tasks)
     one_block = wishes.single_block and plain
     work = [*extents.expected(), START, *extents.gathered(least)]
