@@ -6,6 +6,7 @@ from functools import reduce
 from polyvec.ir.build import Rewriter, add, const, convert, displaced, index, mul, neg, sub, value_of
 from polyvec.ir.dump import expression_text
 from polyvec.ir.expr import Expr, Search, Variable
+from polyvec.ir.ranges import value_range
 from polyvec.ir.types import C_SIZES, I64, U64, Type
 
 ITERATION = Expr("var", U64, (), Variable("k", -1))
@@ -217,5 +218,7 @@ def _may_wrap(node: Expr) -> bool:
         return node.args[0].type.kind != "float" and not node.type.holds(node.args[0].type)
     if node.op == "induction":
         return not node.data
-    # A shift into the sign bit wraps under GCC and Clang, but no array is that large.
+    if node.op == "shl" and (value_of(node.args[1]) or 0) >= 16:
+        # GCC and Clang let a shift reach the sign bit. One that scales a subscript does not get that far.
+        return node.type.kind == "uint" or value_range(node) == (node.type.minimum, node.type.maximum)
     return node.type.kind == "uint" and node.op in ("add", "sub", "mul", "neg", "not", "shl")
