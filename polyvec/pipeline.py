@@ -17,6 +17,7 @@ from polyvec.transform.cells import promote_cells, require_readable_cells
 from polyvec.transform.chains import reroll_chains
 from polyvec.transform.counting import count_iterations
 from polyvec.transform.extrema import carry_best_values, unchain_extrema
+from polyvec.transform.flags import find_flags
 from polyvec.transform.flatten import flatten
 from polyvec.transform.forwarding import forward_values
 from polyvec.transform.idioms import find_idioms
@@ -42,6 +43,7 @@ Pass = Callable[[Loop], Loop]
 COUNTING: list[Pass] = [promote_cells, find_inductions, guess_strides, count_iterations]
 ADDRESSING: list[Pass] = [
     require_readable_cells,
+    find_flags,
     carry_best_values,
     classify_addresses,
     unguard_loads,
