@@ -77,6 +77,11 @@ def test_kernels(name: str, config: Configuration) -> None:
     check_kernels(read(name), config)
 
 
+@pytest.mark.parametrize("config", [*BOTH_TARGETS[1:], Configuration(isa="avx2", sanitize=True)], ids=str)
+def test_everyday_spellings(config: Configuration) -> None:
+    check_kernels(read("everyday"), config)
+
+
 @pytest.mark.parametrize("config", BOTH_TARGETS, ids=str)
 def test_float_sums_with_reassociation(config: Configuration) -> None:
     check_kernels(read("float_sums"), config, ["--force", "--reassociate"], ["-DEXACT_SUMS"])

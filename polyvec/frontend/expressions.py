@@ -1,7 +1,8 @@
 """C expressions to IR, with every conversion made explicit."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise, permutations
 from operator import lt
@@ -16,6 +17,7 @@ from polyvec.frontend.places import Place, Places, Value
 from polyvec.frontend.scope import Scope
 from polyvec.frontend.syntax import ASSEMBLY, SAME_AS_CONDITION, UNKNOWN, token_of
 from polyvec.frontend.vectors import vector_operation
+from polyvec.ir.access import base_of
 from polyvec.ir.build import (
     FALSE,
     TRUE,
@@ -27,6 +29,7 @@ from polyvec.ir.build import (
     neg,
     not_,
     select,
+    serial,
     sub,
     temporary,
     value_of,
@@ -55,6 +58,7 @@ class Expressions(Places, ABC):
         super().__init__(home)
         self.semantics = semantics
         self.expected: dict[Expr, float] = {}  # Probabilities that __builtin_expect gave.
+        self._indivisible: list[Stmt] = []  # All that `as_a_whole` has seen.
 
     @abstractmethod
     def call(self, node: c_ast.FuncCall) -> Value: ...
@@ -111,16 +115,29 @@ class Expressions(Places, ABC):
         self.rely_on(type)
         return type
 
+    @contextmanager
+    def as_a_whole(self) -> Iterator[None]:
+        """For code, such as a call's, that runs either before or after the other operands of its expression."""
+        first = len(self.out)
+        yield
+        self._indivisible += self.out[first:]
+
     def unsequenced(self, *lowerings: Callable[[], T]) -> list[T]:
-        """Lowers operands whose order the compiler may choose, provided that the order cannot matter."""
-        results, ends = [], [len(self.out)]
+        """Lowers operands whose order the compiler may choose, provided that the order cannot matter.
+
+        Outside calls, as in `s->out[s->n++] = *in`, it cannot: two accesses that met would be undefined.
+        """
+        results, ends, call_ends, newest = [], [len(self.out)], [len(self._indivisible)], serial()
         for lower in lowerings:
             results.append(lower())
             ends.append(len(self.out))
-        if sum(map(lt, ends, ends[1:])) > 1:
-            effects = (_shared_effects(self.out[first:last]) for first, last in pairwise(ends))
-            if any(Write in mine and others for mine, others in permutations(effects, 2)):
-                raise Refusal("its result may depend on the order in which the compiler evaluates operands")
+            call_ends.append(len(self._indivisible))
+        if call_ends[-1] > call_ends[0] and sum(map(lt, ends, ends[1:])) > 1:
+            every = [_shared_effects(self.out[first:last], newest) for first, last in pairwise(ends)]
+            in_calls = [_shared_effects(self._indivisible[first:last], newest) for first, last in pairwise(call_ends)]
+            for a, b in permutations(range(len(results)), 2):
+                if in_calls[a] and every[b] and Write in in_calls[a] | every[b]:
+                    raise Refusal("its result may depend on the order in which the compiler evaluates operands")
         return results
 
     def values(self, nodes: Sequence[c_ast.Node]) -> list[Value]:
@@ -300,9 +317,13 @@ class Expressions(Places, ABC):
             self.branch(condition, node.cond, arms[0][0], arms[1][0])
             return NOTHING
         pointers = [value.type for value in values if value.type.kind == "pointer"]
+        pointers = [value.type for value in values if value.type in pointers and not _is_null(value)] or pointers
         if not all(value.type.is_scalar for value in values) or any(p.element.kind == "void" for p in pointers):
             raise Refusal("it chooses between structs or untyped pointers")
-        type = pointers[0] if pointers else common(values[0].type, values[1].type)
+        if pointers:
+            type = next((p for p in pointers if p.element.volatile), pointers[0])
+        else:
+            type = common(values[0].type, values[1].type)
         x, y = (self.converted(value, type).expr for value in values)
         if value_of(condition) is not None and not arms[0][0] and not arms[1][0]:
             return Value(select(condition, x, y), type)
@@ -327,18 +348,20 @@ def _pointee(value: Value) -> Place:
     return Place(value.expr, value.type.element)
 
 
-def _shared_effects(code: Sequence[Stmt]) -> set[type]:
-    """Write if it stores to shared memory, and Assign if it loads from there."""
+def _is_null(value: Value) -> bool:
+    return value.type.element.kind == "void" and value_of(value.expr) == 0
+
+
+def _shared_effects(code: Sequence[Stmt], newest: int) -> set[type]:
+    """Write if it stores, and Assign if it loads; but for its own locals, whose serials are above `newest`."""
+
+    def is_shared(address: Expr) -> bool:
+        base = base_of(address)
+        return base.op != "object" or base.data.serial < newest
+
     return {
         type(s)
         for s in statements(code)
-        if (isinstance(s, Write) and _is_shared(s.address))
-        or (isinstance(s, Assign) and s.value.op == "load" and _is_shared(s.value.args[0]))
+        if (isinstance(s, Write) and is_shared(s.address))
+        or (isinstance(s, Assign) and s.value.op == "load" and is_shared(s.value.args[0]))
     }
-
-
-def _is_shared(address: Expr) -> bool:
-    """Whether the address may be outside the copies and literals that an expression makes for itself."""
-    while address.op in ("field", "index", "decay"):
-        address = address.args[0]
-    return not (address.op == "object" and address.data.serial and address.data.name in ("copy", "literal", "argument"))

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from pycparser import c_ast
 
+from polyvec.frontend.copies import COPYING, small_copy
 from polyvec.frontend.ctype import LONG, CType, promoted
 from polyvec.frontend.expressions import NOTHING, EndsLoop, Expressions, T
 from polyvec.frontend.library import ENDS_PROGRAM, is_library_function, library_call, library_constant
@@ -25,6 +26,7 @@ LOOPS = (c_ast.For, c_ast.While, c_ast.DoWhile)
 MAX_CALL_DEPTH = 6
 MAX_STATEMENTS = 400
 MAX_GAPS = 4  # Places in a helper that cannot be modelled. With more, the whole call is left to the original.
+MAX_TABLE = 16  # Elements.
 LIKELY = 0.99
 _JUMP_TARGETS = (c_ast.Label, c_ast.Case, c_ast.Default)
 
@@ -62,6 +64,15 @@ def _jumps_within(body: c_ast.Node) -> Jumps:
 def _has_effect(node: c_ast.Node) -> bool:
     steps = isinstance(node, c_ast.UnaryOp) and node.op.endswith(("++", "--"))
     return steps or isinstance(node, c_ast.Assignment | c_ast.FuncCall)
+
+
+def _can_be_automatic(symbol: Symbol) -> bool:
+    """A static local has no name outside its block, but a few constants may as well be made anew each time."""
+    type = symbol.type
+    if type.kind == "array" and isinstance(symbol.initializer, c_ast.InitList) and 0 < (type.length or 0) <= MAX_TABLE:
+        type = type.element
+    is_constant = type.kind == "arithmetic" and type.const and not type.volatile and bool(symbol.initializer)
+    return symbol.storage == "automatic" or is_constant
 
 
 def _what_still_matters(unreachable: Sequence[c_ast.Node | None]) -> list[c_ast.Node] | None:
@@ -214,7 +225,7 @@ class Statements(Expressions):
         lengths = (part.dim for part in descendants(node.type) if isinstance(part, c_ast.ArrayDecl))
         if any(any(map(_has_effect, descendants(n))) and self.scope.integer(n) is None for n in lengths):
             raise Refusal("it declares an array whose length has a side effect")
-        if symbol and symbol.kind == "variable" and (symbol.storage == "automatic" or is_vector_table(self, symbol)):
+        if symbol and symbol.kind == "variable" and (_can_be_automatic(symbol) or is_vector_table(self, symbol)):
             place = self.allocate(symbol)
             if place.type.kind == "array":  # Tells a nest where its life begins.
                 self.remember(place.expr)
@@ -304,7 +315,8 @@ class Statements(Expressions):
                 self.statement(last)
             else:
                 result = self.value(last)
-        self.out += code
+        with self.as_a_whole():
+            self.out += code
         return Value(self.remember(result.expr), result.type)
 
     def call(self, node: c_ast.FuncCall) -> Value:
@@ -327,6 +339,8 @@ class Statements(Expressions):
             return self.converted(value, LONG)
         if standard and (constant := library_constant(name)):
             return constant
+        if standard and name in COPYING:
+            return small_copy(self, name, arguments)
         if standard and is_library_function(name):
             result, sets_errno = library_call(name, self.values(arguments), self.semantics)
             if sets_errno:
@@ -366,7 +380,8 @@ class Statements(Expressions):
         self.scope = self.scope.child()
         self._depth += 1
         try:
-            return self._helper_body(function, arguments)
+            with self.as_a_whole():
+                return self._helper_body(function, arguments)
         finally:
             self.scope = caller
             self._depth -= 1

@@ -44,16 +44,24 @@ def _reader(name: str) -> tuple[_Reader, re.Match[str]] | None:
 
 
 def vector_call(lowering: "Expressions", name: str, node: c_ast.FuncCall) -> Value | None:
-    """None unless it is an intrinsic that is modelled, or a memcpy that goes with them."""
+    """None unless it is an intrinsic that is modelled."""
     if not lowering.scope.file.unit.has_intrinsics:
         return None
     if name.startswith(("_mm_", "_mm256_")):
         if _MMX.fullmatch(name) or (name not in intrinsics() and not _reader(name)):
             raise Refusal(f"it uses {name}, which polyvec does not model")
         return _intrinsic_call(lowering, name, lowering.values(node.args.exprs if node.args else []), node)
-    if name == "memcpy" and any(word.startswith("_mm") for word in lowering.home.syntax.mentions):
-        return _small_copy(lowering, node)
     return None
+
+
+def uses_intrinsics(lowering: "Expressions") -> bool:
+    has_header = lowering.scope.file.unit.has_intrinsics
+    return has_header and any(word.startswith("_mm") for word in lowering.home.syntax.mentions)
+
+
+def without_cast(argument: c_ast.Node) -> c_ast.Node:
+    """By which reports name the access."""
+    return argument.expr if isinstance(argument, c_ast.Cast) else argument
 
 
 def is_vector_table(lowering: "Expressions", symbol: Symbol) -> bool:
@@ -148,9 +156,7 @@ class _Call:
         return _NOTHING
 
     def _address(self, number: int) -> c_ast.Node:
-        """The argument without its cast, by which reports name the access."""
-        node = self.node.args.exprs[number]
-        return node.expr if isinstance(node, c_ast.Cast) else node
+        return without_cast(self.node.args.exprs[number])
 
     def inserted(self, whole: Expr, scalar: Expr, at: int) -> Value:
         lanes = whole.type.lanes
@@ -321,13 +327,3 @@ def _population(call: _Call, found: re.Match[str]) -> Value:
 @_reads(r"prefetch")
 def _prefetch(call: _Call, found: re.Match[str]) -> Value:
     return _NOTHING
-
-
-def _small_copy(lowering: "Expressions", node: c_ast.FuncCall) -> Value | None:
-    """A memcpy that moves the scalar for a partial load or store."""
-    if (size := lowering.scope.integer(node.args.exprs[2])) in (2, 4, 8):
-        # Lowering the size too records what it depends on.
-        call = _Call(lowering, "memcpy", lowering.values(node.args.exprs), node)
-        call.store(call.load(Type("uint", size), 1))
-        return call.arguments[0]
-    return None
