@@ -70,7 +70,7 @@ def _try(
             continue
         changed, names, still = remedy.apply(options), (*used, remedy.name), []
         with suppress(InputError):  # The compiler may not know the flag.
-            outcomes = rewrite_source(source, changed, {_key(loop) for loop, _ in tried}).loops
+            outcomes = rewrite_source(source, changed, [loop for loop, _ in tried]).loops
             for loop, before in tried:
                 same_line = [other for other in outcomes if _key(other) == _key(loop)]
                 now = next((other for other in same_line if other.position == loop.position), None)

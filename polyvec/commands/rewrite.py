@@ -1,7 +1,7 @@
 """From a C file to the rewritten file and a report on each loop."""
 
 import sys
-from collections.abc import Container
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,8 +36,8 @@ def rewrite_file(path: Path, options: Options) -> Result:
     return rewrite_source(SourceText.read(path), options)
 
 
-def rewrite_source(source: SourceText, options: Options, only: Container[tuple[str, int]] | None = None) -> Result:
-    """With `only`, it leaves out the loops that are not at one of these files and lines."""
+def rewrite_source(source: SourceText, options: Options, only: Sequence[LoopReport] = ()) -> Result:
+    """With `only`, it leaves out the loops that are not on the line of one of these."""
     sys.setrecursionlimit(max(sys.getrecursionlimit(), RECURSION_LIMIT))
     compiler = Compiler(options.cc, options.flags)
     program = Program(expanded(source, compiler) if options.expand else source, compiler, options.reassociate)
@@ -45,8 +45,9 @@ def rewrite_source(source: SourceText, options: Options, only: Container[tuple[s
     reports: dict[FoundLoop, LoopReport] = {}
     chosen: dict[FoundLoop, Planned] = {}
     covered: set[FoundLoop | None] = set()
-    for found in program.loops(bodies=options.target == "vector"):
-        if only is not None and readable_position(found.position)[:2] not in only:
+    lines = {loop.position[:2] for loop in only}
+    for found in program.loops(options.target == "vector", {loop.function for loop in only}):
+        if only and readable_position(found.position)[:2] not in lines:
             continue
         report = reports[found] = LoopReport(found.function, readable_position(found.position))
         try:

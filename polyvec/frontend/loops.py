@@ -1,7 +1,7 @@
 """Finds the loops of a file, and gives each its region or the reason why it has none."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -28,6 +28,7 @@ from polyvec.frontend.sources import FunctionText, Sources
 from polyvec.frontend.statements import LOOPS, Statements, evaluator
 from polyvec.frontend.syntax import Syntax, descendants, reading_refusal, require_modest, token_of
 from polyvec.frontend.text import LOOP_KEYWORDS, LOOP_MARK, SourceText
+from polyvec.frontend.tokens import WORD
 from polyvec.frontend.unit import Chunk, Unit
 from polyvec.frontend.usage import used_functions
 from polyvec.frontend.variables import FunctionVariables
@@ -87,9 +88,14 @@ class Program:
         self.scope = FileScope(self.unit, evaluator(self.semantics))
         self.sources = Sources(source)
 
-    def loops(self, bodies: bool = False) -> Iterator[FoundLoop]:
-        """In source order, outer loops first. With `bodies`, also functions of intrinsics that have no loop."""
+    def loops(self, bodies: bool = False, functions: Set[str] | None = None) -> Iterator[FoundLoop]:
+        """In source order, outer loops first. With `bodies`, also functions of intrinsics that have no loop.
+
+        With `functions`, it may skip all others.
+        """
         for chunk in self._own_functions:
+            if functions and functions.isdisjoint(WORD.findall(self.unit.text, chunk.start, chunk.body or chunk.end)):
+                continue
             vectors = bodies and self.unit.has_intrinsics and _VECTORS.search(self.unit.text, chunk.start, chunk.end)
             if vectors or _KEYWORD.search(self.unit.text, chunk.body or 0, chunk.end):
                 try:
