@@ -141,6 +141,18 @@ def test_a_nest_gets_no_credit_for_the_fast_path_of_its_inner_loop(folder):
     assert outer.verdict.reason.startswith("only the original loop ran")
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_the_copy_between_turns_is_not_the_fast_path(folder, newline):
+    """Here generated code gives every turn away at once."""
+    text = "int f(const int *a, int n) {\nint i;\nfor (i = 0; i < n; i++)\nif (a[i] == 7) break;\nreturn i; }\n"
+    options = Options(cc="gcc", force=True)
+    result = rewrite_file(folder.write("f.c", text.replace("\n", newline)), options)
+    assert result.output.count(b"if (a[i] == 7) break;") == 2
+    edits = [(*edit[:2], edit[2].replace("pv_pause != 0", "0").replace("pv_pause == 0", "1")) for edit in result.edits]
+    (checked,) = verify(replace(result, edits=edits), options, 30)
+    assert checked.verdict.reason.startswith("only the original loop ran")
+
+
 def test_openmp_target(folder):
     folder.write("f.c", "void f(float *a, float *b, int n) { for (int i = 0; i < n; i++) a[i] += b[i] * b[i + 1]; }")
     assert _unverified(_verdicts(folder, "f.c", "--target", "openmp", "--force", "--cases", "150")) == []

@@ -137,7 +137,7 @@ class Workshop:
         source, unit = self.program.source, library.path.with_suffix(".o")
         command, *standard = version.compiler.command
         flags = (*standard, *version.flags, *_LIBRARY)
-        text = marked(source, self._edits if version.rewritten else (), self.wrappers, version.counted)
+        text = marked(self.program, self._edits if version.rewritten else (), self.wrappers, version.counted)
         preprocessed = reading.Compiler(command, flags).preprocess(text, source.path)
 
         def compile_(wrappers: Sequence[Wrapper]) -> None:

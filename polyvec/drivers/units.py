@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from polyvec.drivers.wrapper import FRAME, Wrapper
+from polyvec.emit.original import Original
 from polyvec.emit.splice import Edit, spliced
-from polyvec.frontend.text import SourceText
+from polyvec.frontend.loops import Program
 from polyvec.frontend.tokens import WORD, quoted, raw_tokens
 from polyvec.frontend.unit import Chunk, Unit
 from polyvec.ir.source import Refusal
@@ -20,22 +21,28 @@ _CALLED = re.compile(r"([\w$]+)[\s)]*\(")
 _NOT_NAMES = {"void", "char", "short", "int", "long", "float", "double", "unsigned", "const", "sizeof", "__typeof__"}
 
 
-def marked(source: SourceText, rewriting: Sequence[Edit], wrappers: Sequence[Wrapper], counted: bool) -> str:
+def marked(program: Program, rewriting: Sequence[Edit], wrappers: Sequence[Wrapper], counted: bool) -> str:
     """The file with each loop in a block behind its marker. With no edits, these are the original loops."""
+    source = program.source
     edits = list(rewriting) or [(source.body_start, source.body_start, f"#line 1 {quoted(source.name)}\n")]
     for wrapper in wrappers:
-        extent, opening = wrapper.loop.extent, f" {wrapper.marker} {{ "
-        start = extent.start
-        own = (k for k, edit in enumerate(edits) if edit[:2] == (start, start) and edit[2].startswith("{"))
-        edits.insert(next(own, len(edits)), (start, start, opening))
-        edits.append((extent.end, extent.end, " }"))
-        edits += [(start, start, f"{FRAME}.trips++, {FRAME}.outer++;")] * bool(
-            counted and extent.returns
-        )  # A whole function's body.
-    bodies = {at for wrapper in wrappers for at in wrapper.around.bodies if counted}
-    # In front of a loop that starts at the same offset.
-    counters = [(at, at, f" if ({FRAME}.trips++, __pv_body_{at}_, 0) {{}} else ") for at in bodies]
-    return spliced(source, [*counters, *edits]).decode("latin-1")
+        start, end = wrapper.loop.extent.start, wrapper.loop.extent.end
+        own = next((k for k, edit in enumerate(edits) if edit[:2] == (start, start) and edit[2][:1] == "{"), None)
+        if counted and own is not None and wrapper.loop.copyable:
+            # The iterations of a copy of the loop are no more those of generated code than the original's are.
+            original = Original(program, wrapper.loop.extent)
+            edits[own] = start, start, edits[own][2].replace(original.copy(), original.copy(_counters([wrapper])))
+        edits.insert(len(edits) if own is None else own, (start, start, f" {wrapper.marker} {{ "))
+        edits.append((end, end, " }"))
+        if counted and wrapper.loop.extent.returns:  # A whole function's body.
+            edits.append((start, start, f"{FRAME}.trips++, {FRAME}.outer++;"))
+    # A counter stands in front of a loop that starts at the same offset.
+    return spliced(source, [*_counters(wrappers if counted else ()), *edits]).decode("latin-1")
+
+
+def _counters(wrappers: Iterable[Wrapper]) -> list[Edit]:
+    bodies = {at for wrapper in wrappers for at in wrapper.around.bodies}
+    return [(at, at, f" if ({FRAME}.trips++, __pv_body_{at}_, 0) {{}} else ") for at in bodies]
 
 
 def isolated(preprocessed: str, wrappers: Sequence[Wrapper]) -> str:

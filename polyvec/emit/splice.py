@@ -5,6 +5,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from polyvec.emit.original import Edit as Edit
+from polyvec.emit.original import Original
 from polyvec.emit.prelude import Prelude
 from polyvec.emit.printer import Printer
 from polyvec.frontend.checks import Check, Expanded, hiding
@@ -15,9 +17,7 @@ from polyvec.plan.frame import FOREVER, PAUSE, WAIT
 from polyvec.plan.guard import between_turns
 from polyvec.plan.plans import Lowered
 
-Edit = tuple[int, int, str]  # A range of bytes and what stands there instead.
 LINE_WIDTH = 110
-MAX_COLUMN = 4096  # Up to which a loop keeps its column. GCC counts no further.
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ class _LoopWriter:
             rewrite.expanded,
             rewrite.loop.extent,
         )
-        self.framing = rewrite.framing
+        self.framing, self.original = rewrite.framing, Original(program, self.extent)
         self.margin = _indentation(self.source, self.extent.start)
         inner = (
             _indentation(self.source, token.start) for token in self.source.between(self.extent.start, self.extent.end)
@@ -130,7 +130,7 @@ class _LoopWriter:
         )
         if self.plan.resumes and not extent.returns:
             lines, closing = self._taking_turns()
-            yield from self._counting_down() if not self._has_copy else ()
+            yield from self.original.counting_down() if not self._has_copy else ()
         else:
             lines, closing = self._if_fit(self._turn()), " }"
         if extent.returns:
@@ -143,8 +143,8 @@ class _LoopWriter:
             indented = [text for line in indented for text in [f"#line {extent.line}"] * (line[:1] != "#") + [line]]
         indented += [self.margin + self.indent + self.framing.between] * bool(self.framing.between)
         opening = self.framing.before + opening
-        yield extent.start, extent.start, "\n".join([opening, *indented, f"#line {extent.line}", self._column])
-        yield self._without_initializer()
+        yield extent.start, extent.start, "\n".join([opening, *indented, f"#line {extent.line}", self.original.column])
+        yield self.original.without_initializer()
         yield extent.end, extent.end, closing + self.framing.after
 
     @property
@@ -161,37 +161,15 @@ class _LoopWriter:
         if not self._has_copy:
             opening = [f"{{ unsigned long {wait}, {pause} = 0; do {{", f"{wait} = {forever};"]
             return [*opening, *self._if_fit(self._turn()), *between], f" {again} }} }}"
-        turn = [f"{wait} = {forever};", *self._turn(), f"if ({wait} == {forever}) break;", *between, self._copy()]
+        turn = [
+            f"{wait} = {forever};",
+            *self._turn(),
+            f"if ({wait} == {forever}) break;",
+            *between,
+            self.original.copy(),
+        ]
         turns = self._if_fit([f"{{ unsigned long {pause} = 0; do {{", *turn, f"{again} }}"])
         return [f"{{ unsigned long {wait} = {forever};", *turns, f"if ({wait} == {forever}) {{"], " } } }"
-
-    def _copy(self) -> str:
-        text, at = self.source.text, self.extent.start
-        pieces = [f"#line {self.extent.line}\n", self._column]
-        for start, end, new in (self._without_initializer(), *self._counting_down()):
-            pieces += [text[at:start], new]
-            at = end
-        return "".join(pieces) + text[at : self.extent.end]
-
-    @property
-    def _column(self) -> str:
-        before = self.source.text[self.source.line_start(self.extent.start) : self.extent.start]
-        return re.sub(r"[^\t]", " ", before[:MAX_COLUMN])
-
-    def _without_initializer(self) -> Edit:
-        """Blanks keep the columns of the rest of the header."""
-        start, end = self.extent.initializer
-        return start, end, re.sub(r"[^\t\r\n]", " ", self.source.text[start:end])
-
-    def _counting_down(self) -> Iterator[Edit]:
-        """Makes the original stop after `wait` iterations, which leaves that variable at -1."""
-        (start, end), wait = self.extent.condition, self.printer.name(WAIT)
-        if self.extent.tests_last:
-            yield from ((start, start, "("), (end, end, f") && {wait}--"))
-        elif self.source.between(start, end):
-            yield from ((start, start, f"{wait}-- && ("), (end, end, ")"))
-        else:
-            yield start, start, f"{wait}--"
 
     def _turn(self) -> list[str]:
         macro = self.prelude.macro
