@@ -1,6 +1,7 @@
 """The meaning of C library functions and compiler builtins."""
 
 import math
+from functools import partial, reduce
 
 from polyvec.frontend.ctype import DOUBLE, FLOAT, INT, LONG, CType, arithmetic
 from polyvec.frontend.places import Value
@@ -8,7 +9,7 @@ from polyvec.ir.build import binary, bitcast, compare, const, convert, not_, sel
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Semantics
 from polyvec.ir.source import Refusal
-from polyvec.ir.types import U32, U64
+from polyvec.ir.types import C_NAMES, U16, U32, U64
 
 ENDS_PROGRAM = {"exit", "_Exit", "_exit", "abort", "longjmp", "trap", "unreachable", "__assert_fail"}
 
@@ -24,6 +25,7 @@ _SETS_ERRNO = {
 }
 _ABSOLUTE = {"abs": INT, "labs": LONG, "llabs": arithmetic("long long")}
 _POPULATION = {"popcount": U32, "popcountl": U64, "popcountll": U64}
+_BYTE_SWAPS = {"bswap16": U16, "bswap32": U32, "__bswap_16": U16, "__bswap_32": U32}  # The last two are glibc's.
 _CONSTANTS = {"inf": math.inf, "huge_val": math.inf, "nan": math.nan}
 _TO_INTEGER = {"lrint": "rint", "llrint": "rint", "lround": "round", "llround": "round"}
 
@@ -39,7 +41,16 @@ def library_constant(name: str) -> Value | None:
 
 
 def is_library_function(name: str) -> bool:
-    return _family(name)[0] in (*_EXACT, *_SETS_ERRNO, *_TO_INTEGER, *_ABSOLUTE, *_POPULATION, "isnan", "isfinite")
+    return _family(name)[0] in (
+        *_EXACT,
+        *_SETS_ERRNO,
+        *_TO_INTEGER,
+        *_ABSOLUTE,
+        *_POPULATION,
+        *_BYTE_SWAPS,
+        "isnan",
+        "isfinite",
+    )
 
 
 def library_call(name: str, arguments: list[Value], semantics: Semantics) -> tuple[Value, Expr | None]:
@@ -51,6 +62,9 @@ def library_call(name: str, arguments: list[Value], semantics: Semantics) -> tup
     if name in _POPULATION:
         word = convert(arguments[0].expr, _POPULATION[name])
         return Value(convert(Expr("call", word.type, (word,), "popcountl"), INT.scalar), INT), None
+    if name in _BYTE_SWAPS:
+        type = arithmetic(C_NAMES[_BYTE_SWAPS[name]])
+        return Value(_byte_swapped(convert(arguments[0].expr, type.scalar)), type), None
     if name in ("isnan", "isfinite"):
         x = arguments[0].expr
         finite = compare("le", Expr("abs", x.type, (x,)), const(x.type.largest_finite, x.type))
@@ -62,6 +76,15 @@ def library_call(name: str, arguments: list[Value], semantics: Semantics) -> tup
         return Value(convert(Expr("call", type.scalar, args, _TO_INTEGER[stem]), LONG.scalar), LONG), None
     failing = compare("lt", args[0], const(0, type.scalar)) if stem == "sqrt" and semantics.math_errno else None
     return Value(_meaning(stem, args, semantics), type), failing
+
+
+def _byte_swapped(word: Expr) -> Expr:
+    type, moved = word.type, []
+    for start in range(0, type.bits, 8):
+        end = type.bits - 8 - start
+        shifted = binary("shl" if end > start else "shr", word, const(abs(end - start), type))
+        moved.append(binary("and", shifted, const(255 << end, type)) if start and end else shifted)
+    return reduce(partial(binary, "or"), moved)
 
 
 def _is_nan(x: Expr) -> Expr:

@@ -66,13 +66,11 @@ def _has_effect(node: c_ast.Node) -> bool:
     return steps or isinstance(node, c_ast.Assignment | c_ast.FuncCall)
 
 
-def _can_be_automatic(symbol: Symbol) -> bool:
-    """A static local has no name outside its block, but a few constants may as well be made anew each time."""
+def _is_few_constants(symbol: Symbol) -> bool:
     type = symbol.type
     if type.kind == "array" and isinstance(symbol.initializer, c_ast.InitList) and 0 < (type.length or 0) <= MAX_TABLE:
         type = type.element
-    is_constant = type.kind == "arithmetic" and type.const and not type.volatile and bool(symbol.initializer)
-    return symbol.storage == "automatic" or is_constant
+    return type.kind == "arithmetic" and type.const and not type.volatile and bool(symbol.initializer)
 
 
 def _what_still_matters(unreachable: Sequence[c_ast.Node | None]) -> list[c_ast.Node] | None:
@@ -225,12 +223,17 @@ class Statements(Expressions):
         lengths = (part.dim for part in descendants(node.type) if isinstance(part, c_ast.ArrayDecl))
         if any(any(map(_has_effect, descendants(n))) and self.scope.integer(n) is None for n in lengths):
             raise Refusal("it declares an array whose length has a side effect")
-        if symbol and symbol.kind == "variable" and (_can_be_automatic(symbol) or is_vector_table(self, symbol)):
+        if symbol and symbol.kind == "variable" and (symbol.storage == "automatic" or self._can_be_automatic(symbol)):
             place = self.allocate(symbol)
             if place.type.kind == "array":  # Tells a nest where its life begins.
                 self.remember(place.expr)
             if node.init:
                 self.initialize(place, node.init, c_ast.ID(node.name, node.coord))
+
+    def _can_be_automatic(self, static: Symbol) -> bool:
+        """A static local has no name outside its block, but constants can be made anew unless a jump skips that."""
+        may_be_skipped = self._jumps.cases or self._jumps.labels.keys() - self._jumps.passed
+        return not may_be_skipped and (_is_few_constants(static) or is_vector_table(self, static))
 
     def initialize(self, place: Place, initializer: c_ast.Node | None, node: c_ast.Node) -> None:
         if initializer is None:

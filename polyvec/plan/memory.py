@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
 from polyvec.ir.access import Access, access_of
-from polyvec.ir.build import FALSE, TRUE, add, binary, const, index, mul, sub
+from polyvec.ir.build import FALSE, TRUE, add, binary, const, index, mul, not_, sub
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Store
 from polyvec.ir.polynomial import ITERATION, Polynomial, moved
@@ -62,6 +62,8 @@ class Memory:
             return [self._contiguous(first)]
         if guard is TRUE and 1 < first.repeats <= self.r.lanes(first.type) and not self.lanes.offsets[0]:
             return [self._repeated(first)]
+        if guard is not TRUE and first.regular and not first.stride:
+            return [self._if_any_lane(access, guard) for access in members]
         factor, misfit = divmod(abs(first.stride), first.type.size)
         if guard is TRUE and first.regular and not misfit and 1 < factor <= min(MAX_INTERLEAVE, 4 * len(members)):
             return self._deinterleaved(members, factor)
@@ -92,6 +94,12 @@ class Memory:
         count = self.r.lanes(type)
         parts = tuple(filter(None, (read(first, count) for first in range(0, self.lanes.width, count))))
         return self._in_memory_order(access, Wide(type, parts, read))
+
+    def _if_any_lane(self, access: Access, guard: Expr) -> Wide:
+        """One place for all lanes, such as a member of a struct that only an arm reads."""
+        assert isinstance(access.node, Expr)
+        needed, address = not_(self.lanes.uniformly(guard, False)), self.frame.as_integer(access, const(0, U64))
+        return self.r.splat(self.lanes.read_if(needed, address, access.node))
 
     def _repeated(self, access: Access) -> Wide:
         r, count, parts = self.r, self.r.lanes(access.type), []

@@ -121,3 +121,16 @@ int first_large(const int *a, int n)
         if (!found && a[i] > 990) found = 1, where = i;
     return where + found;
 }
+
+void byte_orders(uint32_t *words, uint16_t *halves, int n)
+{
+    for (int i = 0; i < n; i++) {
+        words[i] = __builtin_bswap32(words[i]);
+        halves[i] = __builtin_bswap16(halves[i]);
+    }
+}
+
+void member_in_one_arm(uint8_t *out, const uint8_t *in, const uint8_t *key, int n)
+{
+    for (int i = 0; i < n; i++) out[i] = in[i] > 250 ? key[1] : in[i];
+}
