@@ -210,9 +210,11 @@ static void run_loop(const struct kernel *k)
         for (int layout = 0; layout < LAYOUTS; layout++)
             if (!run_case(k, loop_case(k, trip_counts[j]), layout)) return;
     for (long trips = 0; trips < 70; trips++)
-        if ((!few || !below(4)) && !run_case(k, loop_case(k, trips), (enum layout)below(SAME))) return;
+        if ((!few || !below(4)) && !run_case(k, loop_case(k, trips), (enum layout)below(OVERLAP))) return;
     for (int j = 0; j < 160 && !few; j++)
         if (!run_case(k, loop_case(k, 4 + below(j % 8 ? 70 : 300)), OVERLAP)) return;
+    for (int j = 0; j < 10 && !few; j++)
+        if (!run_case(k, loop_case(k, 130 + below(1700)), j % 2 ? SAME : UNALIGNED)) return;
     for (int layout = 0; layout < LAYOUTS; layout++) {
         int longest = layout == AT_END || (layout == UNALIGNED && !few);
         if (!run_case(k, loop_case(k, 1020 + below(longest ? 7000 : 1100)), layout)) return;

@@ -136,6 +136,26 @@ class Vectors(Function):
         form = f"{mm}_cvttps_epi32({rng.choice(forms)})"
         return lambda number: form.format(x(number), y(number))
 
+    def moved(self) -> Recipe:
+        """What the front end knows by its meaning, not from the table of twins."""
+        rng, x, y = self.rng, self.operand(), self.operand()
+        forms = [f"({{0}} {op} {{1}})" for op in "&|^"]
+        if self.size == 32:
+            forms += [f"_mm256_permute2x128_si256({{0}}, {{1}}, {rng.choice((0x20, 0x31, 0x03, 0x28))})"]
+            forms += [f"_mm256_permute4x64_epi64({{0}}, {rng.randrange(256)})"]
+            forms += [f"_mm256_inserti128_si256({{0}}, {self.low('{1}')}, {rng.randrange(2)})"]
+            forms += [f"_mm256_set_m128i({self.low('{0}')}, {self.low('{1}')})"]
+            forms += [f"_mm256_broadcastsi128_si256({self.low('{0}')})"]
+        else:
+            forms += [f"_mm_insert_epi16({{0}}, _mm_extract_epi16({{1}}, 1), {rng.randrange(8)})"]
+            forms += [f"_mm_insert_epi32({{0}}, (int)i, {rng.randrange(4)})", "_mm_cmplt_epi16({0}, {1})"]
+            forms += [f"_mm_b{rng.choice(('srli', 'slli'))}_si128({{0}}, {rng.randrange(18)})"]
+            forms += ["_mm_add_epi16({0}, _mm_set1_epi16((short)i))", "(n & 2 ? {0} : {1})"]
+            forms += ["_mm_cvttps_epi32(_mm_ceil_ps(_mm_cvtepi32_ps({0}) * _mm_set1_ps(1e-6f)))"]
+            forms += ["_mm_set_epi32(_mm_extract_epi32({0}, 2), 7, _mm_popcnt_u32(_mm_cvtsi128_si32({1})), (int)n)"]
+        form = rng.choice(forms)
+        return lambda number: form.format(x(number), y(number))
+
     def define(self, recipe: Recipe) -> None:
         name = self.fresh("v")
         self.statements.append([f"{self.type} {name}_{k} = {recipe(k)}; (void){name}_{k};" for k in range(self.copies)])
@@ -197,7 +217,7 @@ class Vectors(Function):
         self.define(self.load())
         for _ in range(rng.choice((1, 1, 2, 3))):
             for _ in range(rng.randint(0, 4)):
-                self.define(self.real() if rng.random() < 0.12 else self.operation())
+                self.define(rng.choice((self.real, self.moved, *[self.operation] * 6))())
             rng.choice((self.store, self.store, self.store, self.carry, self.carry, self.scalar))()
         self.store() if rng.random() < 0.6 else self.carry()
 

@@ -71,6 +71,8 @@ class Kernel(Function):
         self.loop = loop
         self.helpers: list[str] = []
         self.statements: list[str] = []  # Each can be dropped without making the others invalid.
+        self.prologue: list[str] = []
+        self.epilogue: list[str] = []
         self.cursors: dict[str, tuple[Data, int]] = {}
         self.overshoot = 0  # How far the stated bound lies past the data.
         self.counter_lives = rng.random() < 0.4

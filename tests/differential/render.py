@@ -59,12 +59,14 @@ def _loop(kernel: Kernel) -> list[str]:
         before.append(f"{loop.bound_type.name} end = {kernel.n};")
     counter_outlives = spelling.before != ""
     lines = [
+        *kernel.prologue,
         *before,
         *(template.format(**words) for template in (spelling.before, head)),
         *statements,
         spelling.last.format(**words),
         spelling.tail.format(**words) if "{n}" in spelling.tail else spelling.tail,
         "done:" if "goto done" in body else "",
+        *kernel.epilogue,
     ]
     # A counter that is only stepped would draw a warning.
     returned = counter_outlives and (kernel.counter_lives or not (mentions(head, "i") or mentions(body, "i")))

@@ -31,6 +31,7 @@ def counter_condition(k: Kernel) -> str:
         f"i {k.rng.choice(('==', '!='))} {k.rng.choice(('t', '0', f'{k.n} - 1'))}",
         f"{real} * i {op} t",
         f"t - {real} * i {op} 2.5f",
+        f"i / {real} {op} t",
         f"i % {k.rng.randint(2, 4)} == 0",
     )
     return k.rng.choice(forms)

@@ -23,22 +23,25 @@ def conversion(k: Kernel) -> None:
     k.add(k.assign(k.output(k.rng.choice(types)), k.expression(value, extra=k.rng.randint(0, 1))))
 
 
-@family(2)
+@family(3)
 def narrow(k: Kernel) -> None:
     """The shapes that have saturating, averaging and multiply-add instructions."""
     type = k.rng.choice((v.U8, v.U8, v.I8, v.I16, v.I16, v.U16))
     a, b = k.load(type), k.load(type)
-    form = k.rng.randrange(5)
+    form = k.rng.choice((0, 0, 0, 1, 2, 3, 3, 4))
     if form == 0:
-        line, total = k.temporary(v.arithmetic(a, k.rng.choice("+-"), b))
-        clamped = f"{total} < {type.low} ? {type.low} : {total} > {type.high} ? {type.high} : {total}"
+        line, total = k.temporary(v.arithmetic(a, k.rng.choice("++--*"), b))
+        # Sometimes the limits are one off those of the instruction.
+        low, high = type.low + (k.rng.random() < 0.1), type.high - (k.rng.random() < 0.1)
+        clamped = f"{total} < {low} ? {low} : {total} > {high} ? {high} : {total}"
+        clamped = clamped if total.type.signed else f"{total} > {high} ? {high} : {total}"
         k.add(line, f"{k.output(type)} = {clamped};")
     elif form == 1:
         k.add(f"{k.output(type)} = ({a} + {b} + 1) >> 1;")
     elif form == 2:
         k.add(k.assign(k.output(type), absolute(v.arithmetic(a, "-", b))))
     elif form == 3:
-        k.add(k.assign(k.output(type), v.shift_right(v.arithmetic(a, "*", b), k.rng.choice((type.bits, 7)))))
+        k.add(k.assign(k.output(type), v.shift_right(v.arithmetic(a, "*", b), k.rng.choice((type.bits, 16, 7)))))
     else:
         x, y = k.source(type), k.source(type)
         even, odd = (v.arithmetic(k.at(x, j, 2), "*", k.at(y, j, 2)) for j in (0, 1))
@@ -104,7 +107,7 @@ def struct_members(k: Kernel) -> None:
 def interleaved(k: Kernel) -> None:
     source, target = k.source(), k.array(written=True)
     reads, writes = k.rng.choice((1, 2, 3, 4, -1)), k.rng.choice((1, 2, 3, 4, -1))
-    for offset in k.rng.sample(range(abs(writes)), k.rng.randint(1, abs(writes))):
+    for offset in k.rng.sample(range(abs(writes)), k.rng.choice((abs(writes), k.rng.randint(1, abs(writes))))):
         given = [k.at(source, k.rng.randrange(abs(reads)), reads) for _ in range(k.rng.randint(1, 2))]
         k.add(k.assign(k.at(target, offset, writes), k.expression(*given)))
 
@@ -112,11 +115,13 @@ def interleaved(k: Kernel) -> None:
 @family(steps=(2, 3, 4, 5), upward=True, alone=True)
 def unrolled(k: Kernel) -> None:
     target, source, seed = k.array(written=True), k.source(), k.rng.random()
-    ahead = k.rng.choice((0, 1))
+    ahead, counts = k.rng.choice((0, 1)), k.rng.random() < 0.3
     for j in range(k.loop.step):
         rng = Random(seed)  # The same choices for each copy.
         place = k.at(target, j)
-        value = combine(rng, [k.at(target, j + ahead), k.at(source, j)])
+        value = combine(
+            rng, [k.at(target, j + ahead), k.at(source, j), *[v.arithmetic(k.counter, "+", v.constant(j))] * counts]
+        )
         k.add(f"{place.bare} = {fit(rng, value, place).bare};")
 
 
@@ -133,4 +138,7 @@ def tiny_inner_loop(k: Kernel) -> None:
         return
     type = source.type if source.type.real else v.U64 if source.type.bits == 64 else v.U32
     total = v.result(k.fresh("t"), type, count * min(source.low, 0), count * source.high)
-    k.add(f"{type.name} {total} = 0;", f"{head} {total} += {element};", k.assign(k.output(), total))
+    summing = f"{head} {total} += {element};"
+    if k.rng.random() < 0.2:
+        summing = f"{{ int j = 0; do {total} += {element}; while (++j < {count}); }}"
+    k.add(f"{type.name} {total} = 0;", summing, k.assign(k.output(), total))

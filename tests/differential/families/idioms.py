@@ -4,7 +4,7 @@ from .. import values as v
 from ..expressions import threshold
 from ..kernel import Kernel
 from ..registry import family
-from .control import condition, flag
+from .control import condition, data_condition, flag
 
 
 @family(1.5)
@@ -66,6 +66,21 @@ def compaction(k: Kernel) -> None:
         k.add(f"if ({test}) {k.assign(place, value)}")
     else:
         k.add(f"if ({test}) {{", k.assign(k.index(target, position.text, spans=spans), value), f"{position}++;", "}")
+
+
+@family(upward=True)
+def escaping(k: Kernel) -> None:
+    """Compaction that stores up to two elements, or through a pointer that outlives the loop."""
+    target, position = k.array(written=True), _packed(k)[0]
+    x, test, last = k.load(target.type), data_condition(k), f"2 * (i - {k.loop.first}) + 1"
+    place = k.index(target, f"{position}++", spans=("0", last))
+    if k.rng.random() < 0.4:
+        cursor = k.fresh("out")
+        k.prologue.append(f"{target.type.name} *{cursor} = {target.text}; (void){cursor};")
+        k.epilogue.append(f"{position} = {cursor} - {target.text};")
+        place = target.value(f"(*{cursor}++)")
+    forms = ("if ({0}) {1} = 1;\n{1} = {2};", "if ({0}) {1} = {2};", "if ({0}) {{ {1} = 1; {1} = {2}; }} else {1} = 0;")
+    k.add(k.rng.choice(forms).format(test, place, x))
 
 
 @family(upward=True)

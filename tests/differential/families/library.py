@@ -50,7 +50,7 @@ def inexact_functions(k: Kernel) -> None:
     k.add(f"{_any_real(k, type)} = {k.rng.choice((call, f'{x} > 12 ? {call} : {x} + 1'))};")
 
 
-@family()
+@family(1.5)
 def promoted_floats(k: Kernel) -> None:
     x, y = _real(k, v.F32), _real(k, v.F32)
     constant, op = k.rng.choice(("0.5", "0.1", "2.0", "-8.0", "1e-40", "-8.0000001")), k.rng.choice("+-*/")
@@ -60,6 +60,7 @@ def promoted_floats(k: Kernel) -> None:
         f"(double){x} {op} {y}",
         f"{x} {k.rng.choice((*ORDERINGS, '=='))} {constant} ? {y} : 0.25",
         f"{k.rng.choice(('fabs', 'floor', 'round'))}({x}) {op} {constant}",
+        f"{x} * 0.0f + {constant}f {k.rng.choice(ORDERINGS)} {constant} ? {y} : 0.25",  # The nearest float.
         f"sqrt(fabs({x}))",
     )
     k.add(f"{_any_real(k, v.F32)} = {k.rng.choice(forms)};")

@@ -69,7 +69,7 @@ def bit_reduction(k: Kernel) -> None:
 def extremum(k: Kernel) -> None:
     type = k.type()
     best, op = k.state(type), k.rng.choice(ORDERINGS)
-    x = absolute(k.load(type)) if type.real and k.rng.random() < 0.2 else k.load(type)
+    x = absolute(k.load(type)) if type.real and k.rng.random() < 0.3 else k.load(type)
     forms = (
         f"if ({x} {op} {best}) {best} = {x};",
         f"if ({best} {op} {x}) {best} = {x};",
@@ -94,6 +94,7 @@ def libm_extremum(k: Kernel) -> None:
 def extremum_index(k: Kernel) -> None:
     type = k.type()
     best, x = k.state(type), k.load(type)
+    x = absolute(x) if type.real and k.rng.random() < 0.3 else x
     where = k.state(k.rng.choice((v.I32, v.I64, v.U64)), (0, 9))
     updates = k.rng.sample([f"{best} = {x};", f"{where} = i;"], 2)
     k.add(f"if ({x} {k.rng.choice(ORDERINGS)} {best}) {{", *updates, "}")
