@@ -8,6 +8,7 @@ import pytest
 
 from tests.differential import Configuration, Failure, check_program, intrinsics, tools
 from tests.differential.campaign import run_job
+from tests.differential.faults import FAULTS, search
 from tests.differential.generate import generate
 from tests.differential.jobs import Job, Scope, families_of
 from tests.differential.tally import TOTAL
@@ -79,6 +80,17 @@ def test_a_campaign_draws_every_compiler_isa_and_target() -> None:
     assert {family for job in jobs for family in job.families} >= {*families_of("loops"), *families_of("nests")}
     for name in ("cc", "isa", "target"):
         assert {getattr(job.config, name) for job in jobs} == {getattr(base, name) for base in usable}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_seeded_fault_still_applies(name: str) -> None:
+    compile(FAULTS[name].applied(), name, "exec")
+
+
+@pytest.mark.parametrize("name", ["dependence-reversed", "overlap-test-dropped"])
+def test_a_seeded_fault_is_found(name: str) -> None:
+    _require(Configuration("gcc", "avx2"))
+    assert search(FAULTS[name], 200)[1] in ("wrong result", "abort")
 
 
 def _replace_polyvec(monkeypatch: pytest.MonkeyPatch, old: str, new: str) -> None:

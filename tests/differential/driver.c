@@ -247,7 +247,7 @@ int main(int count, char **arguments)
         arenas[b] = all + FENCE;
     }
     for (const struct kernel *k = kernels; k->name; k++) {
-        seed = strtoul(k->name + 1, NULL, 10); /* the same cases when the kernel runs alone */
+        seed = k->seed;
         (k->kind == NEST ? run_nest : run_loop)(k);
     }
     return 0;

@@ -49,6 +49,7 @@ struct call {
 
 struct kernel {
     const char *name;
+    uint64_t seed;
     void (*extents)(struct call *);
     long (*call)(struct call *);
     const struct buffer *buffers;

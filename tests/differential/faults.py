@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,19 +62,30 @@ FAULTS = {
 _KERNELS = {"loops": 20, "nests": 6, "intrinsics": 20}
 
 
-def search(patch: Patch, most: int, scope: Sequence[str] = ()) -> tuple[int, str]:
+def _campaign(kind: str, words: Sequence[str], *folders: str) -> str:
+    """What it prints, with the first polyvec in these folders or in this checkout."""
+    scope = ["--kind", kind, "--kernels", str(_KERNELS[kind]), "--cc", "gcc", "--isa", "avx2", "--target", "vector"]
+    command = [sys.executable, "-P", "-m", "tests.differential", *scope, "--shrink", "0", *words]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join([*folders, str(ROOT)])}
+    return subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True).stdout
+
+
+@cache
+def _require_sound(kind: str, seed: str) -> None:
+    if not re.search(r"; 0 failures", printed := _campaign(kind, ["--seed", seed])):
+        raise RuntimeError(f"seed {seed} fails without a seeded fault too:\n{printed}")
+
+
+def search(patch: Patch, most: int) -> tuple[int, str]:
     """How many loops were rewritten up to the end of the first file that fails, and how it fails, if one does."""
-    words = ["--kind", patch.kind, "--kernels", str(_KERNELS[patch.kind]), "--cc", "gcc", "--isa", "avx2"]
-    words += ["--target", "vector", "--seed", "0", "--loops", str(most), "--first-failure", "--shrink", "0", *scope]
     with tempfile.TemporaryDirectory(prefix="polyvec-") as folder:
         shutil.copytree(ROOT / "polyvec", Path(folder, "polyvec"))
         Path(folder, "polyvec", patch.file).write_text(patch.applied())
-        environment = {**os.environ, "PYTHONPATH": os.pathsep.join([folder, str(ROOT)])}
-        command = [sys.executable, "-P", "-m", "tests.differential", *words]
-        printed = subprocess.run(command, env=environment, stdout=subprocess.PIPE, text=True).stdout
+        printed = _campaign(patch.kind, ["--seed", "0", "--loops", str(most), "--first-failure"], folder)
     right, failures = re.search(r"(?m)^(\d+) loops rewritten.* (\d+) failures", printed).groups()
-    failure = re.search(r"(?m)^FAILED.*\n([a-z ]+)", printed)
-    return int(right) + int(failures), failure[1].strip() if failure else ""
+    if failure := re.search(r"(?m)^FAILED seed (\d+).*\n([a-z]+(?: [a-z]+)*)", printed):
+        _require_sound(patch.kind, failure[1])
+    return int(right) + int(failures), failure[2] if failure else ""
 
 
 def main() -> int:

@@ -18,5 +18,6 @@ def calls_file(kernels: list[Function]) -> str:
         name = kernel.name
         code, rest = KINDS[kernel.kind].description(kernel)
         lines += ["", *code]
-        table.append(f'    {{"{name}", {name}_extents, {name}_call, {name}_buffers, {len(kernel.data)}, {rest}}},')
+        parts = f"{name}_extents, {name}_call, {name}_buffers, {len(kernel.data)}"
+        table.append(f'    {{"{name}", {kernel.seed}, {parts}, {rest}}},')
     return "\n".join([*lines, "", "const struct kernel kernels[] = {", *table, "    {0}", "};", ""])

@@ -42,6 +42,7 @@ class Function:
     def __init__(self, name: str, rng: Random, families: list[str]) -> None:
         self.name, self.rng, self.families = name, rng, families
         self.data: list[Data] = []
+        self.seed = rng.getrandbits(32)  # Of its cases, which are then the same when it runs alone.
         self.restrict = rng.random() < 0.25
         self._serial = 0
 

@@ -90,7 +90,7 @@ def _compare(folder: Path, config: Configuration, outcome: Outcome) -> None:
         # The kernels after the one that ended the program never ran.
         last = next(reversed(got), None)
         case = got.pop(last)[-1] if last else ""
-        outcome.faults.append(Fault("abort", f"status {done.returncode} in {case}\n{done.stderr[:2000]}", last))
+        outcome.faults.append(Fault("abort", f"abort: status {done.returncode} in {case}\n{done.stderr[:2000]}", last))
     for name, lines in expected.items():
         if got.get(name) == lines or (done.returncode and name not in got):
             continue

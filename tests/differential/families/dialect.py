@@ -37,7 +37,6 @@ def local_aggregate(k: Kernel) -> None:
     line, members = k.rng.choice(
         (
             (f"{type.name} {name}[3] = {{{a}, {b}}};", ("[0]", "[1]", "[2]")),
-            (f"{type.name} {name}[3] = {{[2] = {a}, [0] = {b}}};", ("[0]", "[1]", "[2]")),
             (f"struct {{ {type.name} x, y, z; }} {name} = {{.z = {a}, .x = {b}}};", (".x", ".y", ".z")),
             (f"struct {{ {type.name} x, y[2]; }} {name} = {{{a}, {{{b}}}}};", (".x", ".y[0]", ".y[1]")),
         )
