@@ -6,7 +6,7 @@ from html import unescape
 
 import pytest
 
-from polyvec.commands import rewrite
+from polyvec.commands import assembly
 from polyvec.commands.main import main
 from tests.support import Folder, compiler
 
@@ -54,7 +54,7 @@ def test_table_record_and_page(folder: Folder):
 
 def test_chosen_sizes_and_a_rival_that_is_not_beaten(folder: Folder):
     folder.write("f.c", SOURCE)
-    options = ("--compilers", compiler("clang"), "--size", "n=50,500", "--size", "77", "--fail-below", "1e6")
+    options = ("--compilers", compiler("clang"), "--size=n=50", "--size=n=500", "--size", "77", "--fail-below", "1e6")
     done = folder.polyvec("bench", "f.c", *QUICK, *options, "--json", "-")
     record = json.loads(done.stdout)
     assert _sizes(record) == {"scale": [{"s->width": 77}], "bounded": [{"n": 50}], "fixed": [{}], "invalid": []}
@@ -64,10 +64,19 @@ def test_chosen_sizes_and_a_rival_that_is_not_beaten(folder: Folder):
     assert done.stderr.count(b"which is below 1e+06") == 3
 
 
+def test_a_named_rival_that_builds_nothing_is_not_beaten(folder: Folder):
+    folder.write("f.c", SOURCE[: SOURCE.index("void bounded")])
+    rival = folder.write("rival", '#!/bin/sh\necho "error: no licence" >&2; exit 1\n')
+    rival.chmod(0o755)
+    done = folder.polyvec("bench", "f.c", *QUICK, "--compilers", str(rival), "--fail-below", "0.001")
+    assert done.returncode == 1
+    assert b"loop in scale cannot be compared with rival" in done.stderr
+
+
 def test_a_wrong_result_is_not_timed_and_an_unknown_name_is_an_error(folder: Folder, monkeypatch, capsys):
     source = folder.write("f.c", "void f(float *a, int n) { for (int i = 0; i < n; i++) a[i] *= 1.5f; }\n")
-    real = rewrite.splicing
-    monkeypatch.setattr(rewrite, "splicing", lambda *a: [(x, y, t.replace("1.5f", "2.5f")) for x, y, t in real(*a)])
+    real = assembly.splicing
+    monkeypatch.setattr(assembly, "splicing", lambda *a: [(x, y, t.replace("1.5f", "2.5f")) for x, y, t in real(*a)])
     assert main(["bench", str(source), *QUICK, "--cc", "gcc", "--compilers", "", "--size", "m=9"]) == 1
     output, errors = capsys.readouterr()
     assert output == ""

@@ -104,7 +104,9 @@ def test_a_planner_that_forgets_aliasing_is_caught(folder, monkeypatch, capsys):
 def test_reassociation_excuses_rounding_but_not_a_lost_term(folder):
     backward = "/* for (int k = n - 1; k >= 0; k--) s += a[k]; if (n > 0) i = n; */\n"
     text = backward + SUM + backward.replace("k >= 0", "k > 0") + SUM.replace("sum", "lossy")
-    verdicts = _seeded(folder.write("f.c", text), Options(cc="gcc", reassociate=True), 300)
+    text += backward.replace("s += a[k]", "s += a[k] > 1e38f ? 0 : a[k]") + SUM.replace("sum", "finite")
+    verdicts = _seeded(folder.write("f.c", text), Options(cc="gcc", reassociate=True))
+    assert verdicts["finite"].failure.message.endswith("not inf")
     assert (verdicts["sum"].status, verdicts["sum"].tolerant) == ("verified", True)
     assert verdicts["lossy"].failure.message.startswith("s is")
 
@@ -169,7 +171,14 @@ def test_a_loop_with_no_valid_input_is_named_and_fails_only_when_strict(folder):
 
 def test_wrong_calls_and_files_without_work(folder):
     folder.write("f.c", SUM)
-    assert _verdicts(folder, "f.c") == []
+    stale = folder.polyvec("verify", "f.c", "--json", "-", "--profile", str(folder.write("profile", "")))
+    assert json.loads(stale.stdout) == {"loops": []}
+    assert b"has no record of f.c" in stale.stderr
     assert folder.polyvec("verify", "missing.c").returncode == 1
-    for words in (["--target", "cuda"], ["--json", "f.c"], ["--cases", "0"]):
+    for words in (
+        ["--target", "cuda"],
+        ["--json", "f.c"],
+        ["--profile", "profile", "--json", "profile"],
+        ["--cases", "0"],
+    ):
         assert folder.polyvec("verify", "f.c", *words).returncode == 2

@@ -22,6 +22,12 @@ def natural(text: str) -> int:
     return int(text)
 
 
+def positive(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from 1 up")
+    return int(text)
+
+
 def command_parser(name: str, description: str, usage: str = "", **more: Any) -> argparse.ArgumentParser:
     """For a command that reads C files. It adds its own options, and calls `parse`."""
     parser = argparse.ArgumentParser(
@@ -100,8 +106,8 @@ def parse(parser: argparse.ArgumentParser, words: Sequence[str]) -> tuple[argpar
 
 def protect_inputs(parser: argparse.ArgumentParser, jobs: Sequence[Job], option: str, *paths: Path | None) -> None:
     """The first path is that of a side output, which must differ from the inputs and from the other paths."""
-    taken = {job.location.resolve() for job in jobs} | {path.resolve() for path in paths[1:] if path}
-    if paths[0] and paths[0].resolve() in taken:
+    taken = (*(job.location for job in jobs), jobs[0].options.profile, *paths[1:])
+    if paths[0] and paths[0].resolve() in {path.resolve() for path in taken if path}:
         parser.error(f"{option} names the input or the output")
 
 

@@ -1,11 +1,10 @@
 """`polyvec bench`: times each rewritten loop before and after, under each compiler at hand."""
 
 import argparse
-import json
 import math
 import re
-import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import product
@@ -13,17 +12,16 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import TYPE_CHECKING
 
-from polyvec.commands.arguments import command_parser, natural, parse, protect_inputs
-from polyvec.commands.files import write_atomically
+from polyvec.commands.arguments import command_parser, positive, protect_inputs
+from polyvec.commands.charts import Timed, axis_for, print_table
 from polyvec.commands.jobs import Job, run_jobs
+from polyvec.commands.outcomes import STANDARD_OUTPUT, parse_run, place_json, sum_up, write_json
 from polyvec.commands.pages import FileView, file_view, write_page
-from polyvec.commands.report import LoopReport, counted
-from polyvec.commands.verify import NO_CUDA, place_json
 from polyvec.drivers.compilers import Compiler, find_compilers
 from polyvec.ir.source import Refusal
 
 if TYPE_CHECKING:
-    from polyvec.drivers.measuring import Measured, Sizes, Timing
+    from polyvec.drivers.measuring import Sizes, Timing
 
 
 @dataclass(frozen=True)
@@ -34,42 +32,6 @@ class Request:
     milliseconds: float
 
 
-@dataclass(frozen=True)
-class Timed:
-    report: LoopReport
-    measured: "Measured"
-
-    @property
-    def name(self) -> str:
-        return f"{self.report.function}:{self.report.position.line}"
-
-    @property
-    def largest(self) -> list["Timing"]:
-        """The timings of the input with the most iterations."""
-        points = self.measured.points
-        return max(points, key=lambda point: point.iterations).timings if points else []
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Of the charts. It is logarithmic, so that twice as fast and half as fast are equally long."""
-
-    low: int  # Powers of two.
-    high: int
-
-    @property
-    def ticks(self) -> list[float]:
-        return [2.0**power for power in range(self.low, self.high + 1)]
-
-    def percent(self, ratio: float) -> float:
-        return round(100 * (math.log2(ratio) - self.low) / (self.high - self.low), 2)
-
-
-def _axis(loops: Sequence[Timed]) -> Axis:
-    powers = [math.log2(t.speedup) for loop in loops for point in loop.measured.points for t in point.timings]
-    return Axis(math.floor(min([0, *powers])), math.ceil(max([1, *powers])))
-
-
 def _size(text: str) -> tuple[str, list[int]]:
     name, _, values = text.rpartition("=")
     if not re.fullmatch(r"-?\d{1,18}(,-?\d{1,18})*", values) or (not name and "-" in values):
@@ -77,13 +39,11 @@ def _size(text: str) -> tuple[str, list[int]]:
     return name, list(map(int, values.split(",")))
 
 
-def _positive(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise ValueError(text)
-    return float(text)
-
-
-_positive.__name__ = "positive number"
+def _above_zero(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) < math.inf:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"'{text}' is not a number above 0")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -100,12 +60,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--compilers", metavar="LIST", help=f"names or paths, beside --cc (default: {','.join(find_compilers())})")
     add(
         "--fail-below",
-        type=_positive,
+        type=_above_zero,
         metavar="RATIO",
         help="fail if a rewritten loop at its largest size, built by --cc, is not this much faster than every original",
     )
-    add("--rounds", type=natural, default=11, metavar="N", help="how often the builds take turns (default: 11)")
-    add("--round-ms", type=_positive, default=1, metavar="MS", help="the length of a turn (default: 1)")
+    add("--rounds", type=positive, default=11, metavar="N", help="how often the builds take turns (default: 11)")
+    add("--round-ms", type=_above_zero, default=1, metavar="MS", help="the length of a turn (default: 1)")
     add("--json", type=Path, metavar="FILE.json", help="write the times; - prints them in place of the table")
     add("--html", type=Path, metavar="FILE.html", help="write one self-contained page, with charts")
     return parser
@@ -113,35 +73,26 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(words: Sequence[str]) -> int:
     parser = _parser()
-    given, jobs = parse(parser, words)
-    protect_inputs(parser, jobs, "--json", given.json, given.html)
+    given, jobs = parse_run(parser, words)
     protect_inputs(parser, jobs, "--html", given.html)
-    if given.target == "cuda":
-        parser.error(NO_CUDA)
-    if not given.rounds:
-        parser.error("--rounds must be at least 1")
-    named = dict(given.size)
+    named: dict[str, list[int]] = {}
+    for name, values in given.size:
+        named.setdefault(name, []).extend(values)
     sizes = [dict(zip(named, values, strict=True)) for values in product(*named.values()) if values]
     request = Request(_compilers(parser, given.compilers), sizes, given.rounds, given.round_ms)
     results = list(run_jobs(partial(_work, request), jobs, 1).values())
-    loops = [loop for _, timed in results for loop in timed]
+    views, loops = [view for view, _ in results], [loop for _, timed in results for loop in timed]
     means = _means(loops)
-
-    record = json.dumps({"means": means, "loops": [_as_json(loop) for loop in loops]}, indent=2) + "\n"
-    if given.json == Path("-"):
-        sys.stdout.write(record)
-    else:
-        _print_table(loops, means)
-        if given.json:
-            write_atomically(given.json, record.encode())
+    if given.json != STANDARD_OUTPUT:
+        print_table(loops, means)
+    write_json(given.json, {"means": means, "loops": [_as_json(loop) for loop in loops]})
     if given.html:
-        write_page(given.html, "bench.html", [view for view, _ in results], loops=loops, means=means, axis=_axis(loops))
-    sys.stdout.flush()
-    errors = list(_errors(loops, set(named) - {""}, given.fail_below))
+        write_page(given.html, "bench.html", views, loops=loops, means=means, axis=axis_for(loops))
+    errors = list(_errors(loops, set(named) - {""}))
+    if given.fail_below:
+        errors += _shortfalls(loops, given.fail_below, given.compilers is not None)
     notes = (f"{loop.report.position}: note: {note}" for loop in loops for note in loop.measured.notes)
-    total = f"{sum(bool(loop.largest) for loop in loops)} of {counted(len(loops), 'rewritten loop')} timed"
-    name = jobs[0].path if len(jobs) == 1 else counted(len(results), "file")
-    print(*notes, *errors, f"polyvec: {name}: {total if loops else 'no loop was rewritten'}", sep="\n", file=sys.stderr)
+    sum_up([view.report for view in views], [*notes, *errors], sum(bool(loop.largest) for loop in loops), "timed")
     return int(bool(errors) or len(results) < len(jobs))
 
 
@@ -203,43 +154,26 @@ def _as_json(loop: Timed) -> dict[str, object]:
     }
 
 
-def _errors(loops: Sequence[Timed], names: set[str], least: float | None) -> Iterator[str]:
+def _error(loop: Timed, text: str) -> str:
+    return f"{loop.report.position}: error: loop in {loop.report.function} {text}"
+
+
+def _errors(loops: Sequence[Timed], names: set[str]) -> Iterator[str]:
     known = {name for loop in loops for name in loop.measured.names}
     for name in sorted(names - known) if known else ():
         yield f"polyvec: error: no timed loop has the input '{name}'; there are {', '.join(sorted(known))}"
     for loop in loops:
-        start = f"{loop.report.position}: error: loop in {loop.report.function}"
         if loop.measured.wrong:
-            yield f"{start} is wrong: {loop.measured.wrong}; polyvec verify finds a small case"
-        elif least and (worst := min(loop.largest, key=lambda t: t.against, default=None)) and worst.against < least:
-            rival = f"the original under {worst.compiler}"
-            yield f"{start} runs at {worst.against:.2f}x the speed of {rival}, which is below {least:g}"
-    if least and not any(loop.largest for loop in loops):
-        yield "polyvec: error: --fail-below has no loop to judge"
+            yield _error(loop, f"is wrong: {loop.measured.wrong}; polyvec verify finds a small case")
 
 
-def _print_table(loops: Sequence[Timed], means: dict[str, dict[str, float]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Column, Table
-
-    if not means:
-        return
-    against = [f"vs {next(iter(means))} after"] * (len(means) > 1)
-    numbers = ["iterations", "fast path", "before/ns", "after/ns", "speedup", *against]
-    columns = [Column(title, justify="right") for title in numbers]
-    table = Table(
-        "loop", "input", *columns[:2], "compiler", *columns[2:], box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False
-    )
+def _shortfalls(loops: Sequence[Timed], least: float, rivals_are_named: bool) -> Iterator[str]:
+    """A comparison that the user has asked for by name must not pass by being left out."""
     for loop in loops:
-        for point in loop.measured.points:
-            head = [loop.name, point.label, str(point.iterations), f"{point.fast_share:.0%}"]
-            for t in point.timings:
-                ratios = [f"{t.speedup:.2f}x", *(f"{t.against:.2f}x" for _ in against)]
-                table.add_row(*head, t.compiler, f"{t.before_ns:.1f}", f"{t.after_ns:.1f}", *ratios)
-                head = [""] * len(head)
-    table.add_section()
-    for number, (name, mean) in enumerate(means.items()):
-        ratios = [f"{mean['speedup']:.2f}x", *(f"{mean['against']:.2f}x" for _ in against)]
-        table.add_row(*(("", "") if number else ("geometric mean", "largest")), "", "", name, "", "", *ratios)
-    Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 1000).print(table)
+        if (worst := min(loop.largest, key=lambda t: t.against, default=None)) and worst.against < least:
+            rival = f"the original under {worst.compiler}"
+            yield _error(loop, f"runs at {worst.against:.2f}x the speed of {rival}, which is below {least:g}")
+        if rivals_are_named and loop.measured.absent:
+            yield _error(loop, f"cannot be compared with {' or '.join(loop.measured.absent)}")
+    if not any(loop.largest for loop in loops):
+        yield "polyvec: error: --fail-below has no loop to judge"

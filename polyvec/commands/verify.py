@@ -1,6 +1,5 @@
 """`polyvec verify`: runs each rewritten loop against its original, on inputs that it makes up."""
 
-import json
 import os
 import sys
 from collections import Counter
@@ -12,11 +11,11 @@ from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING
 
-from polyvec.commands.arguments import command_parser, natural, parse, protect_inputs
-from polyvec.commands.files import write_atomically
+from polyvec.commands.arguments import command_parser, natural, positive
 from polyvec.commands.jobs import Job, run_jobs
 from polyvec.commands.options import Options
-from polyvec.commands.report import LoopReport, counted
+from polyvec.commands.outcomes import STANDARD_OUTPUT, parse_run, place_json, sum_up, write_json
+from polyvec.commands.report import FileReport, LoopReport, counted
 from polyvec.ir.source import Refusal
 
 if TYPE_CHECKING:
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from polyvec.drivers.checking import Verdict
 
 CASES = 1000
-NO_CUDA = "--target cuda is not supported here: the loops are run in a process of their own, with no GPU"
 
 
 @dataclass(frozen=True)
@@ -51,42 +49,30 @@ class Checked:
         return {**place_json(self.report), "status": self.verdict.status, **asdict(self.verdict)}
 
 
-def place_json(report: LoopReport) -> dict[str, object]:
-    file, line, column = report.position
-    return {"file": file, "function": report.function, "line": line, "column": column, "plan": report.plan}
-
-
 def main(words: Sequence[str]) -> int:
     parser = command_parser("verify", "Runs each rewritten loop against its original, on inputs that it makes up.")
     add = parser.add_argument
-    add("--cases", type=natural, default=CASES, metavar="N", help="inputs to try for each loop (default: %(default)s)")
+    add("--cases", type=positive, default=CASES, metavar="N", help="inputs to try for each loop (default: %(default)s)")
     add("--seed", type=natural, default=0, metavar="N", help="another number gives other inputs")
     add("--strict", action="store_true", help="also fail if a loop could not be exercised")
-    add("--json", type=Path, metavar="FILE.json", help="write the verdict on each loop")
-    given, jobs = parse(parser, words)
-    protect_inputs(parser, jobs, "--json", given.json)
-    if given.target == "cuda":
-        parser.error(NO_CUDA)
-    if not given.cases:
-        parser.error("--cases must be at least 1")
-    results = run_jobs(partial(_work, given.cases, given.seed), jobs, given.jobs)
-    loops = [loop for checked in results.values() for loop in checked]
-    sys.stdout.buffer.write(os.fsencode("".join(line + "\n" for loop in loops for line in loop.lines())))
-    sys.stdout.flush()
-    if given.json:
-        write_atomically(given.json, (json.dumps({"loops": [x.as_json() for x in loops]}, indent=2) + "\n").encode())
+    add("--json", type=Path, metavar="FILE.json", help="write the verdicts; - prints them in place of the notes")
+    given, jobs = parse_run(parser, words)
+    results = list(run_jobs(partial(_work, given.cases, given.seed), jobs, given.jobs).values())
+    loops = [loop for _, checked in results for loop in checked]
+    if given.json != STANDARD_OUTPUT:
+        sys.stdout.buffer.write(os.fsencode("".join(line + "\n" for loop in loops for line in loop.lines())))
+    write_json(given.json, {"loops": [loop.as_json() for loop in loops]})
     counts = Counter(loop.verdict.status for loop in loops)
     others = "".join(f", {counts[status]} {status}" for status in ("failed", "not exercised") if counts[status])
-    name = jobs[0].path if len(jobs) == 1 else counted(len(results), "file")
-    total = f"{counts['verified']} of {counted(len(loops), 'rewritten loop')} verified{others}"
-    print(f"polyvec: {name}: {total if loops else 'no loop was rewritten'}", file=sys.stderr)
+    sum_up([report for report, _ in results], (), counts["verified"], f"verified{others}")
     return int(bool(len(results) < len(jobs) or counts["failed"] or (given.strict and counts["not exercised"])))
 
 
-def _work(cases: int, seed: int, job: Job) -> list[Checked]:
+def _work(cases: int, seed: int, job: Job) -> tuple[FileReport, list[Checked]]:
     from polyvec.commands.rewrite import rewrite_file  # Keeps isl and networkx out of --help and wrong calls.
 
-    return verify(rewrite_file(job.path, job.options), job.options, cases, seed)
+    result = rewrite_file(job.path, job.options)
+    return FileReport(str(job.path), result.loops, result.warnings), verify(result, job.options, cases, seed)
 
 
 def verify(result: "Result", options: Options, cases: int = CASES, seed: int = 0) -> list[Checked]:

@@ -152,13 +152,13 @@ class Workshop:
     def _link(self, version: Version, library: Library, unit: Path) -> None:
         """Without the user's flags: -ffast-math would switch denormals off for every library in the process."""
         command, entries = version.compiler.command, symbol_table(unit)
-        undefined = [entry.name for entry in entries if entry.kind == "U"]
+        undefined = [entry.name for entry in entries if entry.is_undefined]
         stubs, spacing = unit.with_suffix(".stubs.c"), unit.with_suffix(".s")
         with self._front_end:
             stubs.write_text(stub_text(self.program, undefined, version.instrumented), "latin-1")
         objects = stubs.with_suffix(".o")
         call(*command, *_LIBRARY, "-std=gnu11", "-fdata-sections", f"-I{NATIVE}", "-c", stubs, "-o", objects)
-        added = [entry for entry in symbol_table(objects) if entry.kind != "U"]
+        added = [entry for entry in symbol_table(objects) if not entry.is_undefined]
         spacing.write_text("".join(gaps([*entries, *added])), "latin-1")
         threads = ["-fopenmp", "-Wl,-z,nodelete"] * any(name.startswith(("GOMP_", "__kmpc_")) for name in undefined)
         linking = ("-shared", "-Wl,--sort-section=name,-Bsymbolic", *threads, *version.compiler.link_flags)

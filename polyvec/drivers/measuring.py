@@ -61,6 +61,7 @@ class Measured:
     wrong: str = ""  # How the results differ, in which case nothing more is timed.
     notes: list[str] = field(default_factory=list)
     names: list[str] = field(default_factory=list)  # The variables that --size can set.
+    absent: list[str] = field(default_factory=list)  # The compilers that cannot build it.
 
 
 def measure(
@@ -83,6 +84,7 @@ class _Bench:
         if complaints[rivals[0]]:
             raise Refusal(f"it does not compile: {complaints[rivals[0]]}")
         self.rivals = [version for version in rivals if not complaints[version]]
+        self.result.absent = [version.compiler.name for version in rivals if complaints[version]]
         self.result.notes = [f"{v.compiler.name} cannot build it: {text}" for v, text in complaints.items() if text]
 
     def run(self, wanted: Sequence[Sizes]) -> Measured:

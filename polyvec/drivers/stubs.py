@@ -38,6 +38,11 @@ class Entry:
     size: int
     section: str
 
+    @property
+    def is_undefined(self) -> bool:
+        """A weak reference counts, since the C library may well define it."""
+        return self.kind in ("U", "w", "v")
+
 
 def symbol_table(path: Path) -> list[Entry]:
     lines = call("nm", "--format=sysv", path).decode("latin-1").splitlines()

@@ -7,6 +7,8 @@
 #define GAIN 1.5f
 #define CLAMP(x, low, high) ((x) < (low) ? (low) : (x) > (high) ? (high) : (x))
 
+__attribute__((weak)) int unlink(const char *);
+
 typedef unsigned char byte;
 struct state {
     unsigned flags : 3;
@@ -83,6 +85,7 @@ void rare_call(float *a, const float *b, int n)
         if (__builtin_expect(b[i] > 100, 0)) {
             report(i);
             remove(CANARY);
+            unlink(CANARY);
             printf("%d\n", i);
         }
         a[i] = sqrtf(b[i]);

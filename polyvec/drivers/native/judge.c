@@ -124,7 +124,7 @@ static int is_same_pointer(const struct window *w, long offset)
     return 0;
 }
 
-/* Rounding errors grow with the terms of a sum, which may cancel, so the largest number in sight sets the scale. */
+/* Rounding errors grow with the terms of a sum, which may cancel, so the largest finite number sets the scale. */
 static double largest_magnitude(void)
 {
     double largest = 0;
@@ -132,7 +132,8 @@ static double largest_magnitude(void)
         for (long k = w->low, position; k < w->high && w->role != 'c'; k++) {
             int found = w->use[k] ? field_at(w, k, w->high - k, &position) : -1;
             if (found >= 0 && fields[found].kind == 'f') {
-                largest = fmax(largest, fabs(real_at(w->home + k, fields[found].size)));
+                double magnitude = fabs(real_at(w->home + k, fields[found].size));
+                largest = isinf(magnitude) ? largest : fmax(largest, magnitude);
                 k += fields[found].size - 1;
             }
         }
@@ -148,7 +149,7 @@ static int is_same_number(double wanted, double got, int size)
 {
     if (isnan(wanted) && isnan(got))
         return 1;
-    if (!rounding.tolerant)
+    if (!rounding.tolerant || isinf(wanted))
         return 0;
     double error = (size == 4 ? 0x1p-20 : 0x1p-49) * (4 + sqrt((double)expected.trips));
     if (fabs(wanted - got) <= error * fabs(wanted))
