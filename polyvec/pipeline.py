@@ -8,7 +8,7 @@ from polyvec.ir.loop import Loop, Region
 from polyvec.ir.source import Refusal
 from polyvec.ir.verify import verify_expressions
 from polyvec.plan.choice import Settings
-from polyvec.plan.original import guess_odds, leave_to_the_compiler, original_cost
+from polyvec.plan.original import guess_odds, leave_to_the_compiler, leave_to_the_vectorizer, original_cost
 from polyvec.plan.plans import Piece, Plan, ranked
 from polyvec.plan.profile import has_conditions, informed
 from polyvec.plan.revec.choice import require_widenable, widened
@@ -106,6 +106,12 @@ class Pipeline:
             if whole and not self.settings.force:
                 leave_to_the_compiler(loop)
             loop, recurrences = find_recurrences(self._run([level_slopes] * vector, loop))
+            if (
+                whole
+                and self.settings.machine.vectorizes
+                and not (vector or self.settings.force or piece.renamed.cycles)
+            ):
+                leave_to_the_vectorizer(loop, recurrences)
             # Compilers do not vectorize OpenMP's scan directive well, so there a scan is an ordinary recurrence.
             recurrences = [r for r in recurrences if vector or not isinstance(r, Scan)]
             for schedule in schedules(loop, recurrences, piece.renamed.ranks):

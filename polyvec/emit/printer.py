@@ -10,7 +10,6 @@ from polyvec.ir.build import not_
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.stmt import (
     NEVER,
-    ZERO,
     Assign,
     Block,
     Break,
@@ -145,7 +144,7 @@ class Printer:
         if loop.simd:
             yield (
                 "#pragma omp simd"
-                + " simdlen(8)" * (loop.start is not ZERO)
+                + " simdlen(8)" * (loop.start.op != "const")
                 + "".join(f" reduction({op}:{self.name(total)})" for op, total in loop.reductions)
             )
         if loop.threads is not NEVER:

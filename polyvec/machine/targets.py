@@ -16,6 +16,7 @@ class Machine:
     header: str = "immintrin.h"
     fma: bool = False
     tuning: str = "generic"  # A key of costs.TUNINGS.
+    vectorizes: bool = False  # Whether the compiler, with these flags, vectorizes plain loops by itself.
 
     @property
     def has_mask_registers(self) -> bool:
@@ -52,4 +53,12 @@ def machine_for(macros: Container[str], flags: Sequence[str], portable: bool) ->
     # GCC 12 calls a Zen 4 znver3, and adds AVX-512 to it.
     early_zen = any(f"__znver{generation}__" in macros for generation in (1, 2, 3)) and machine.name != "avx512"
     tuning = "zen3" if early_zen else "generic"
-    return replace(machine, fma="__FMA__" in macros and machine.supports("avx2"), tuning=tuning)
+    fma = "__FMA__" in macros and machine.supports("avx2")
+    return replace(machine, fma=fma, tuning=tuning, vectorizes=_vectorizes(macros, flags))
+
+
+def _vectorizes(macros: Container[str], flags: Sequence[str]) -> bool:
+    """At -O2, GCC takes only loops that need no test of overlap."""
+    levels = ("-O3", "-Ofast", *["-O2"] * ("__clang__" in macros))
+    switched_off = any(flag.startswith("-fno-") and flag.endswith("vectorize") for flag in flags)
+    return not switched_off and next((flag for flag in reversed(flags) if flag.startswith("-O")), "") in levels

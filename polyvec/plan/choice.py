@@ -34,6 +34,7 @@ from polyvec.transform.schedule import Schedule, Serial, check_lane_loop
 Target = Literal["vector", "openmp"]
 USUAL_TRIPS = 1000
 STRIP, SHORT_STRIP = 256, 64
+STRIP_ENTRY, REDUCTION_ENTRY = 30, 100  # Cycles.
 MAX_WIDTH = 128
 MAX_SCATTERED = 32
 # For alignment to repay its cost: the accesses that a pair of groups aligns, and the vectors after scalar iterations.
@@ -205,7 +206,10 @@ class _Planner:
     def _stage(self, width: int, branching: Branching, names: dict[Expr, str], once: float, each: float) -> Stage:
         main, aparts = self.lower(width, branching, names)
         least = self.least(width, branching)
-        threshold = self._threshold(least, width, once, self.original - each / width)
+        # The compiler's loop over a strip has a scalar remainder, and GCC joins a reduction's lanes one by one.
+        joins = [1 if step.op else 3 for step in self.schedule.steps if isinstance(step, Reduction)]
+        entry = STRIP_ENTRY + REDUCTION_ENTRY * max(joins, default=0)
+        threshold = self._threshold(least, width, once + entry, self.original - each / width)
         return staged(self.schedule, self.frame, aparts, main.block, (least if least == width else 1, width), threshold)
 
     def _threshold(self, least: int, width: int, once: float, gain: float) -> int:

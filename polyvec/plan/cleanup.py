@@ -123,7 +123,8 @@ def folded(block: Block, named: Container[Expr]) -> Block:
                         for node in walk([value])
                     ):
                         del waiting[variable]
-            if isinstance(statement, Assign) and statement.target in single:
+            # GCC does not recognize a minimum whose operand is the text of another.
+            if isinstance(statement, Assign) and statement.target in single and statement.value.op not in _REPEATS:
                 size = sum(node.op not in ("var", "const", "bitcast") for node in walk([statement.value]))
                 # A few operations cannot swell, and this runs for each statement.
                 small = size <= 3 or (

@@ -97,7 +97,9 @@ class Frame:
         unit = 1 if offset % unit or scale % unit else unit
         signed = offset < 0 or scale < 0 or not access.regular
         work = I64 if signed else U64
-        term, start = mul(convert(position, work), const(abs(scale) // unit, work)), const(offset // unit, work)
+        # Term by term, or GCC allows for a wrap and does not see that the address moves in steps.
+        steps = add(*(convert(x, work) for x in position.args)) if position.op == "add" and access.regular else position
+        term, start = mul(convert(steps, work), const(abs(scale) // unit, work)), const(offset // unit, work)
         total = (
             sub(start, term) if scale < 0 else sub(term, const(-start.data, work)) if offset < 0 else add(term, start)
         )

@@ -242,7 +242,9 @@ def staged(
     too_short = list(_unless(compare("ge", COUNT, _number(fewest)), Assign(WAIT, COUNT), failing=SHORT_CALLS))
     # Many searches end at once, so the original goes first. `Loop.has_run_once` relies on it.
     searches = any(leaving.kind == "end" for leaving in loop.exits)
-    block = list(_unless(compare("ne", PAUSE, _number(0)), Assign(WAIT, _number(HEAD_START)))) * searches
+    block = (
+        list(_unless(compare("ne", PAUSE, _number(0)), Assign(WAIT, _number(max(HEAD_START, least // 2))))) * searches
+    )
     own, left = len(list(takewhile(lambda bound: not bound.passing, bounds))), temporary("left", U64)
     block += [s for at, bound in enumerate(bounds[:own]) for s in _limited(bound, at == 0)]
     if any(bound.most is not UNLIMITED for bound in bounds[:own]):

@@ -1,7 +1,7 @@
 """The cost of the loop as it is, and the likelihood of its conditions."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from polyvec.ir.access import accesses
@@ -14,11 +14,15 @@ from polyvec.ir.types import BOOL
 from polyvec.machine.costs import cost_of
 from polyvec.machine.targets import PORTABLE, Machine
 from polyvec.plan.cost import UNKNOWN_MISSES, operation_cost, operation_kinds
-from polyvec.polyhedral.aliasing import never_overlap
+from polyvec.polyhedral.aliasing import distinct_types, never_overlap
+from polyvec.polyhedral.dependences import dependences
+from polyvec.transform.counting import is_division
 from polyvec.transform.lookups import without_lookup_checks
+from polyvec.transform.recurrences import Reduction
 
 MAX_ARMS = 12
 RARE = 0.03
+MOST_VERSIONED = 4  # Arrays whose overlap any compiler tests by itself.
 
 
 def probability(loop: Loop, condition: Expr) -> tuple[float, bool]:
@@ -168,6 +172,24 @@ def leave_to_the_compiler(loop: Loop) -> None:
             raise Refusal("the compiler turns it into memset")
         if value.op == "load" and never_overlap(every[0], store, loop.region):
             raise Refusal("the compiler turns it into memcpy")
+
+
+def leave_to_the_vectorizer(loop: Loop, recurrences: Sequence[object]) -> None:
+    """Refuses loops that compilers vectorize as they stand, so that a pragma would only add a second guard."""
+    every = accesses(loop)
+    arrays = len({access.origin for access in every})
+    moving = all(a.regular and a.guard is TRUE and 0 < abs(a.stride) <= 4 * a.type.size for a in every)
+    totals = [r for r in recurrences if isinstance(r, Reduction) and r.op and r.carried[0].variable.type.is_integer]
+    own = len(totals) < len(loop.carried) or any(result.to_memory for result in loop.results)
+    aliased = not all(distinct_types(x.type, y.type, loop.region) for x, y, _ in loop.apart)
+    guarded = loop.exits or loop.limits or loop.assumptions or aliased or loop.granule > 1
+    hard = (
+        node.op == "call" or is_division(node) or (node.op in ("select", "min", "max") and node.type.kind == "float")
+        for node in walk(loop.roots())
+    )
+    plain = moving and arrays <= MOST_VERSIONED and not (own or guarded or any(hard))
+    if plain and not any(d.distance and d.source.writes for d in dependences(every, loop.region).known):
+        raise Refusal("with these flags the compiler vectorizes it as it is")
 
 
 def original_cost(loop: Loop, machine: Machine) -> float:

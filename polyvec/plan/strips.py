@@ -1,17 +1,19 @@
 """Lowers a layout to `omp simd` loops over a strip of iterations."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
 from itertools import takewhile
 
 from polyvec.ir.access import access_of, accesses
 from polyvec.ir.build import TRUE, add, any_of, binary, compare, const, convert, index, mul, not_, sub, temporary
 from polyvec.ir.expr import Expr, walk
-from polyvec.ir.logic import simplified
+from polyvec.ir.logic import atoms, simplified, terms
 from polyvec.ir.loop import Carried, Exit, Loop, Store
 from polyvec.ir.polynomial import COUNT, ITERATION
 from polyvec.ir.source import Refusal
-from polyvec.ir.stmt import Assign, Break, For, If, Stmt, While, Write
-from polyvec.ir.types import BOOL, I32, U8, U64, pointer_to
+from polyvec.ir.stmt import ZERO, Assign, Break, For, If, Stmt, While, Write
+from polyvec.ir.types import BOOL, I32, U8, U32, U64, pointer_to
 from polyvec.plan.branches import NEARLY_ALWAYS, Branching, group_odds
 from polyvec.plan.code import Code, local_array
 from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted, name_of
@@ -20,10 +22,11 @@ from polyvec.plan.scalars import Scalars
 from polyvec.transform.counting import is_division
 from polyvec.transform.forwarding import MAX_DISTANCE
 from polyvec.transform.recurrences import Reduction
-from polyvec.transform.schedule import Serial, Step, inputs_of, tasks_of
+from polyvec.transform.schedule import Serial, Step, inputs_of, runs_backward, tasks_of
 
 _CLAUSES = {"add": "+", "mul": "*", "and": "&", "or": "|", "xor": "^", "min": "min", "max": "max"}
 LEAD = MAX_DISTANCE  # Entries in front of a history, which also keeps the stores to it aligned.
+_BYTES = pointer_to("unsigned char")
 FEW_OF = 8  # At most one lane in so many counts as few.
 
 
@@ -49,7 +52,11 @@ class _Strips:
         self.level = {
             task: level for level, steps in enumerate(self.loops) for step in steps for task in tasks_of(step)
         }
-        self.lane = temporary("lane", U64)
+        self.counter = temporary("lane", I32)  # Compilers make a vector of a counter in its own type.
+        self.lane = convert(self.counter, U64)
+        self.mirrored = runs_backward(layout.schedule) and not any(
+            isinstance(s, Carried) for s in layout.schedule.steps
+        )
         self.after: list[Stmt] = []
         self.deferred = 0.0
         self.histories = {
@@ -117,6 +124,17 @@ class _Strips:
                 visit(node, level, set())
         return kept
 
+    def _for(
+        self,
+        end: Expr,
+        body: Sequence[Stmt],
+        trips: float,
+        simd: bool = True,
+        clauses: Sequence[tuple[str, Expr]] = (),
+        start: Expr = ZERO,
+    ) -> For:
+        return For(self.counter, convert(end, I32), tuple(body), simd, tuple(clauses), trips, convert(start, I32))
+
     def _put(self, array: Expr, position: Expr, value: Expr) -> Stmt:
         return Write(
             index(array, position, value.type.size), convert(value, U64) if value.type.kind == "pointer" else value
@@ -135,7 +153,7 @@ class _Strips:
             totals = [local_array(a.variable.data.name, a.variable.type, self.width) for a in accumulators]
             for array, accumulator in zip(totals, accumulators, strict=True):
                 self.code.before.append(
-                    For(self.lane, self.length, (self._put(array, self.lane, accumulator.rest),), True, (), self.width)
+                    self._for(self.length, [self._put(array, self.lane, accumulator.rest)], self.width)
                 )
                 if accumulator.last is not accumulator.rest:
                     self.code.before.append(self._put(array, const(self.width - 1, U64), accumulator.last))
@@ -152,7 +170,7 @@ class _Strips:
                     *map(Assign, copies, joined),
                     *(self._put(a, self.lane, c) for a, c in zip(totals, copies, strict=True)),
                 )
-                self.after.append(For(self.lane, const(half, U64), body, half > 2, (), half))
+                self.after.append(self._for(const(half, U64), body, half, simd=half > 2))
             finals = reduction.finish(entries(const(0, U64)), self.width)
         ending = Code()
         ending.assign_together(
@@ -189,7 +207,7 @@ class _Strips:
             raise Refusal("the condition is not known before the first store")
         failures, odds = temporary("failures", I32), group_odds(self.loop, test, self.width)
         words = local_array("flags", U64, self.width // 8 + 1)
-        flags = convert(words, pointer_to("unsigned char"))
+        flags = convert(words, _BYTES)
         code.emit(Assign(failures, const(0, I32)))
         if branching.fixes_up:
             code.emit(self._put(words, binary("div", self.length, const(8, U64)), const(0, U64)))
@@ -197,7 +215,7 @@ class _Strips:
             fails = code.value(convert(self._scalars(level, TRUE, False)(not_(test)), I32))
             counting += [self._put(flags, self.lane, convert(fails, U8))] * branching.fixes_up
             counting.append(Assign(failures, add(failures, fails)))
-        code.emit(For(self.lane, self.length, tuple(counting), True, (("+", failures),), self.width))
+        code.emit(self._for(self.length, counting, self.width, clauses=[("+", failures)]))
         with code.block() as coherent:
             self._loop(level, test)
         with code.block() as divergent:
@@ -219,7 +237,7 @@ class _Strips:
         count, word, at, start, end = (temporary(name, U64) for name in ("count", "word", "at", "from", "to"))
         lane, expected = add(mul(word, eight), self.lane), self.width * (1 - NEARLY_ALWAYS)
         flag = convert(self._get(flags, lane, const(0, U8)), U64)
-        listing = For(self.lane, eight, (self._put(rare, count, lane), Assign(count, add(count, flag))), trips=8)
+        listing = self._for(eight, [self._put(rare, count, lane), Assign(count, add(count, flag))], 8, simd=False)
         flagged = If(compare("ne", self._get(words, word, one), zero), (listing,), (), 8 * expected / self.width)
         code.body += [Assign(count, zero), Assign(start, zero)]
         code.emit(For(word, binary("div", add(self.length, const(7, U64)), eight), (flagged,), trips=self.width / 8))
@@ -255,7 +273,8 @@ class _Strips:
                 return None
             return self.code.value(self._get(array, add(self.lane, const(offset, U64)), node), array.data.name)
 
-        scalars = Scalars(self.code, self.frame, add(ITERATION, self.lane), source, assumed, branchy)
+        offset = sub(sub(self.length, const(1, U64)), self.lane) if self.mirrored else self.lane
+        scalars = Scalars(self.code, self.frame, add(ITERATION, offset), source, assumed, branchy)
         scalars.blends = not branchy
         return scalars
 
@@ -274,9 +293,13 @@ class _Strips:
         code, steps = self.code, self.loops[level]
         serial = isinstance(steps[0], Serial)
         exits = [step.condition for step in steps if isinstance(step, Exit)]
-        stops, clauses = temporary("any", I32), []
-        if exits:
-            code.emit(Assign(stops, const(0, I32)))
+        sizes = {test.args[0].type.size for test in atoms(exits) if self.frame.varies(test)}
+        in_bytes = sizes == {1} and self.width % 8 == 0 and len(atoms(exits)) <= U8.maximum
+        stops, clauses = temporary("any", U64 if in_bytes else U32), []
+        # GCC 12 reduces bytes one by one at -O2, so those are stored, and read back as words.
+        words = local_array("fired", U64, self.width // 8) if in_bytes else None
+        if exits and not words:
+            code.emit(Assign(stops, const(0, stops.type)))
             clauses.append(("|", stops))
         with code.block() as body:
             scalars = self._scalars(level, assumed, serial or plain)
@@ -296,14 +319,24 @@ class _Strips:
                 if isinstance(step, Reduction):
                     clauses += self._accumulate(step, scalars)
             if exits:
-                code.emit(Assign(stops, binary("or", stops, convert(scalars(any_of(*exits)), I32))))
+                # A sum, since GCC turns an `or` of equalities into a test of bits, which it cannot vectorize.
+                tests = list(map(scalars, terms(any_of(*exits), "or")))
+                fired = reduce(add, (convert(test, U8 if words else stops.type) for test in tests))
+                code.emit(
+                    self._put(convert(words, _BYTES), self.lane, fired)
+                    if words
+                    else Assign(stops, binary("or", stops, fired))
+                )
             code.assign_together([pair for c in in_variables for pair in self.frame.shifted(c, scalars(c.value))])
         simd = not serial and not plain
-        start, end, trips = span or (const(0, U64), self.length, self.width)
-        code.emit(For(self.lane, end, tuple(body), simd, tuple(clauses) * simd, trips, start))
+        start, end, trips = span or (ZERO, self.length, self.width)
+        code.emit(self._for(end, body, trips, simd, clauses * simd, start))
+        if words:
+            each = (self._get(words, const(at, U64), stops) for at in range(self.width // 8))
+            code.emit(Assign(stops, reduce(partial(binary, "or"), each)))
         if exits:
             leaving = Assign(WAIT, const(self.width, U64)), Break()
-            code.emit(If(compare("ne", stops, const(0, I32)), leaving, (), 0, misses=0))
+            code.emit(If(compare("ne", stops, const(0, stops.type)), leaving, (), 0, misses=0))
 
     def _accumulate(self, reduction: Reduction, scalars: Scalars) -> list[tuple[str, Expr]]:
         totals, accumulators = self.totals[reduction], reduction.accumulators(self.width)

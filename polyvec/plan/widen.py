@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from polyvec.ir.access import accesses
 from polyvec.ir.build import TRUE, add, all_of, any_of, compare, const, not_
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.logic import atoms, simplified
@@ -27,7 +26,7 @@ from polyvec.plan.packed import BUFFERED, Compaction, advanced, expansion
 from polyvec.plan.profile import Recorder
 from polyvec.plan.scalars import Scalars
 from polyvec.transform.recurrences import Cursor, Reduction, Scan
-from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, interleave_key, tasks_of
+from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, interleave_key, runs_backward, tasks_of
 
 
 def batches(steps: Sequence[Step]) -> list[list[Step]]:
@@ -37,14 +36,6 @@ def batches(steps: Sequence[Step]) -> list[list[Step]]:
         return "exit" if isinstance(step, Exit) else interleave_key(step) or step
 
     return [list(batch) for _, batch in groupby(steps, key)]
-
-
-def _runs_backward(schedule: Schedule) -> bool:
-    """If most accesses descend and no recipe cares for the lanes' order, lanes are in the order of memory."""
-    every = accesses(schedule.loop)
-    plain = all(isinstance(s, Expr | Store | Carried) or (isinstance(s, Reduction) and s.op) for s in schedule.steps)
-    distinct = all(access.regular and abs(access.stride) >= access.type.size for access in every if access.writes)
-    return plain and distinct and sum(a.stride < 0 for a in every) > sum(a.stride > 0 for a in every)
 
 
 class Widening:
@@ -60,7 +51,7 @@ class Widening:
     ) -> None:
         self.recorder = recorder
         self.schedule, self.loop, self.branching, self.code = schedule, schedule.loop, branching, code
-        self.lanes = lanes = Lanes(machine, code, frame, width, _runs_backward(schedule))
+        self.lanes = lanes = Lanes(machine, code, frame, width, runs_backward(schedule))
         self.memory = Memory(lanes, branching.tests_masks)
         self.recipes: dict[Step, Delay | Accumulation | Scanning] = {}
         self.after: list[Stmt] = []

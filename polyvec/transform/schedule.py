@@ -12,7 +12,7 @@ from polyvec.ir.logic import exclusive
 from polyvec.ir.loop import Carried, Exit, Loop, Store
 from polyvec.ir.source import Position, Refusal, Site
 from polyvec.polyhedral.dependences import dependences
-from polyvec.transform.recurrences import Recurrence, Scan
+from polyvec.transform.recurrences import Recurrence, Reduction, Scan
 
 MAX_GROUP = 256
 
@@ -190,6 +190,14 @@ def _with_groups_together(steps: list[Step], links: list[Link]) -> tuple[Step, .
             moved.insert(at, step)
         steps = moved[::-1] if writes else moved
     return tuple(steps)
+
+
+def runs_backward(schedule: Schedule) -> bool:
+    """If most accesses descend and no recipe cares for the lanes' order, lanes are in the order of memory."""
+    every = accesses(schedule.loop)
+    plain = all(isinstance(s, Expr | Store | Carried) or (isinstance(s, Reduction) and s.op) for s in schedule.steps)
+    distinct = all(access.regular and abs(access.stride) >= access.type.size for access in every if access.writes)
+    return plain and distinct and sum(a.stride < 0 for a in every) > sum(a.stride > 0 for a in every)
 
 
 def check_lane_loop(schedule: Schedule, width: int, fused: Sequence[int] | None = None) -> list[Apart]:

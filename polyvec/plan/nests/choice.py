@@ -59,7 +59,7 @@ class NestPlan:
         body = with_simd_loops(body) if settings.target == "openmp" else body
         # A call that is too short leaves the guard first.
         nest = replace(self.nest, facts=tuple(tightest([*self.option.facts, *self.nest.facts], "min")))
-        return staged(nest, body, settings.machine, notes), threads
+        return staged(nest, body, settings, notes), threads
 
     @property
     def suits_calls_in_place(self) -> bool:

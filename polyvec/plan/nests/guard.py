@@ -1,5 +1,6 @@
 """The run-time tests in front of a nest: that its parameters are sane, and that its arrays are what they seem."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -44,6 +45,7 @@ from polyvec.ir.ranges import value_range
 from polyvec.ir.source import Refusal, name_in
 from polyvec.ir.stmt import Assign, Break, If, Stmt
 from polyvec.ir.types import BYTES, I64, U64, Type
+from polyvec.plan.guard import SHORT_CALLS
 from polyvec.polyhedral.aliasing import distinct_bases, distinct_types
 from polyvec.polyhedral.instances import Domain, constraint, is_exact
 from polyvec.transform.counting import is_division
@@ -74,7 +76,8 @@ class Rows:
 class Guard:
     """`block` leaves the generated code unless all is well. It reads and divides only where the original would."""
 
-    def __init__(self, nest: Nest) -> None:
+    def __init__(self, nest: Nest, least_work: int = 0) -> None:
+        """`least_work` is the number of innermost iterations that repay the tests."""
         self.nest = nest
         self.block: list[Stmt] = []
         self.fetched: dict[Expr, Expr] = {}
@@ -95,25 +98,27 @@ class Guard:
         self._test_facts()
         for cell in nest.cells:
             self.value(cell.fetch)
+        if least_work and (work := _work(nest)):
+            self.require(compare("ge", work, const(least_work, U64)), SHORT_CALLS)
         for part in _polynomials(nest):
             self._require_small(part)
         self._separate()
 
-    def require(self, condition: Expr) -> None:
+    def require(self, condition: Expr, failing: float = 0) -> None:
         condition = self.value(condition)
         if condition is FALSE:
             raise Refusal("it never runs, or its arrays overlap")
         if condition is not TRUE and condition not in self._tested:
             self._tested.add(condition)
-            self.block.append(If(not_(condition), (Break(),), (), 0, misses=0))
+            self.block.append(If(not_(condition), (Break(),), (), failing, misses=0))
 
-    def require_fact(self, fact: Polynomial) -> None:
+    def require_fact(self, fact: Polynomial, failing: float = 0) -> None:
         key = expression(fact.without_constant())
         if static_range(fact)[0] < 0 and fact.constant < self._facts.get(key, inf):
             self._facts[key] = fact.constant
             self._require_small(fact)
             positive = Polynomial(term for term in fact.terms.items() if term[1] > 0)
-            self.require(compare("ge", expression(positive), expression(positive - fact)))
+            self.require(compare("ge", expression(positive), expression(positive - fact)), failing)
 
     def value(self, node: Expr) -> Expr:
         """A fixed expression, once it is safe to compute."""
@@ -136,7 +141,7 @@ class Guard:
         ready = [f for f in self._pending if all(n in self.fetched for n in walk(f.atoms) if n.op == "fetch")]
         self._pending = [fact for fact in self._pending if fact not in ready]
         for fact in ready:
-            self.require_fact(fact)
+            self.require_fact(fact, SHORT_CALLS)
 
     def _fetch(self, cell: Cell) -> None:
         address, site = cell.fetch.args[0], cell.fetch.data
@@ -276,6 +281,19 @@ class Guard:
         ends = (add(table, mul(convert(row, U64), const(8, U64))) for row in (first, add(last, number(1))))
         self.rows.append(Rows(self.origins[array], first, last, stretch))
         self.plain.append(Stretch(next(ends), next(ends), False, array.origin, frozenset([BYTES]), array.name))
+
+
+def _work(nest: Nest) -> Expr | None:
+    """The most iterations of the innermost loops, if sizes that are known only at run time give that."""
+    spans = {}
+    for level, stack in levels(nest.body):
+        found = level.is_affine and extent(polynomial(level.upper[0]) - polynomial(level.lower[0]), stack)
+        if not found or not all(atom.op in ("var", "fetch") and is_fixed(atom) for atom in found.high.atoms):
+            return None
+        spans[level] = found.high
+    innermost = ((*stack, level) for level, stack in levels(nest.body) if not level.inner)
+    total = reduce(operator.add, (reduce(operator.mul, map(spans.__getitem__, stack)) for stack in innermost))
+    return None if total.number is not None else total.expression(U64)
 
 
 def _is_below(x: Stretch, y: Stretch) -> Expr:

@@ -42,6 +42,7 @@ class Costing:
 
     def __init__(self, nest: Nest, settings: Settings) -> None:
         self.nest, self.machine, self.portable = nest, settings.machine, settings.target == "openmp"
+        self.forced = settings.force
         self.instances, self.sizes = Instances(nest.facts), Sizes(nest)
         self.traffic = Traffic(nest, self.sizes)
 

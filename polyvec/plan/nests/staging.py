@@ -24,7 +24,7 @@ from polyvec.ir.nest import Array, Body, Nest, inputs, references
 from polyvec.ir.stmt import Assign, Block, Break, Evaluate, If, Stmt, While, Write
 from polyvec.ir.types import BOOL, BYTES, I32, U8, U64, pointer_to
 from polyvec.ir.verify import verify_block
-from polyvec.machine.targets import Machine
+from polyvec.plan.choice import Settings
 from polyvec.plan.cleanup import folded, without_unused
 from polyvec.plan.code import local_array
 from polyvec.plan.nests.guard import Guard
@@ -33,6 +33,7 @@ from polyvec.plan.nests.sizes import Sizes
 from polyvec.plan.plans import Lowered
 
 ON_THE_STACK, MOST_SCRATCH = 1 << 13, 1 << 28  # Bytes.
+LEAST_WORK = 48  # Iterations.
 _ALIGNMENT = 64
 _WORDS = pointer_to("unsigned long")
 
@@ -99,15 +100,15 @@ def rows_apart(guard: Guard, scratch: Scratch) -> tuple[list[Stmt], Expr]:
     return block, Expr("helper", BOOL, (start, count), "APART")
 
 
-def staged(nest: Nest, body: Body, machine: Machine, notes: Sequence[str]) -> Lowered:
+def staged(nest: Nest, body: Body, settings: Settings, notes: Sequence[str]) -> Lowered:
     """`body` does what the nest does."""
-    guard = Guard(nest)
+    guard = Guard(nest, 0 if settings.force else LEAST_WORK)
     scratch, origins = Scratch(guard), dict(guard.origins)
     pointers: list[Stmt] = []
     for array in dict.fromkeys(ref.array for ref in references(body) if ref.array.scratch):
         origins[array] = _placed(array, guard, scratch, pointers)
     listing, apart = rows_apart(guard, scratch)
-    lowering = Lowering(nest.region, machine, Sizes(nest), guard.fetched, origins.__getitem__)
+    lowering = Lowering(nest.region, settings.machine, Sizes(nest), guard.fetched, origins.__getitem__)
     code = lowering.code
     lowering.body(body, ())
     code.assign_together([(variable, lowering.scalar(value)) for variable, value in nest.results.items()])

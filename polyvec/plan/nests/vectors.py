@@ -14,6 +14,7 @@ from polyvec.ir.nest_rewriting import chained, with_level
 from polyvec.ir.nest_values import Divergence, extent
 from polyvec.ir.polynomial import Polynomial
 from polyvec.ir.source import Refusal
+from polyvec.plan.choice import WORTH_WIDENING
 from polyvec.plan.nests.options import Costing, Option
 from polyvec.plan.nests.promise import scattered
 from polyvec.polyhedral.legality import Dependent, carried_by
@@ -25,9 +26,8 @@ from polyvec.transform.nests.packing import packed
 from polyvec.transform.nests.tiling import in_cache_tiles
 from polyvec.transform.nests.transposing import transposed
 
-WORTH_WIDENING = 0.95
-# Registers of lanes by rows, for 16 and for 32 registers.
 MAX_WIDTH = 64
+# Registers of lanes by rows, for 16 and for 32 registers.
 REGISTER_BLOCKS = {16: ((2, 4), (4, 2)), 32: ((2, 8), (4, 4))}
 
 
@@ -96,6 +96,9 @@ class Vectorizer:
             raise Refusal("in an omp simd loop GCC could fuse the products of neighbouring elements")
         front, *back = passed_on(group.front, group.back) if group.back else [group.front]
         front, copied = packed(instances, front, inside)
+        gathers = not copied and any(scattered(inner, front.counter) for inner in front.inner)
+        if self.costing.portable and gathers and not self.costing.forced:
+            raise Refusal("its lanes would be in separate rows, which compilers gather slowly")
         front = with_uniform_control(front, may_vote=True)
         front = replace(front if self.costing.portable else reading_once(front), kind="lanes")
         if shape.rows > 1:
