@@ -102,9 +102,9 @@ def test_a_planner_that_forgets_aliasing_is_caught(folder, monkeypatch, capsys):
 
 
 def test_reassociation_excuses_rounding_but_not_a_lost_term(folder):
-    backward = "/* for (int k = n - 1; k >= 0; k--) s += a[k]; if (n > 0) i = n; */\n"
-    text = backward + SUM + backward.replace("k >= 0", "k > 0") + SUM.replace("sum", "lossy")
-    text += backward.replace("s += a[k]", "s += a[k] > 1e38f ? 0 : a[k]") + SUM.replace("sum", "finite")
+    backward = "/* for (int k = n; k > 0; k--) s += a[k - 1]; if (n > 0) i = n; */\n"
+    text = backward + SUM + backward.replace("k > 0", "k > 1") + SUM.replace("sum", "lossy")
+    text += backward.replace("s += a", "s += a[k - 1] > 1e38f ? 0 : a") + SUM.replace("sum", "finite")
     verdicts = _seeded(folder.write("f.c", text), Options(cc="gcc", reassociate=True))
     assert verdicts["finite"].failure.message.endswith("not inf")
     assert (verdicts["sum"].status, verdicts["sum"].tolerant) == ("verified", True)
