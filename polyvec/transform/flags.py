@@ -8,6 +8,7 @@ from polyvec.ir.expr import Expr, uses, walk
 from polyvec.ir.loop import Assumption, Carried, Exit, Loop
 from polyvec.ir.ranges import value_range
 from polyvec.ir.types import BOOL
+from polyvec.transform.counting import is_division
 
 
 def find_flags(loop: Loop) -> Loop:
@@ -27,19 +28,26 @@ def _sticky(loop: Loop, flag: Carried) -> Loop | None:
     start, next_value = const(1 - final, type), after[1 - final]
     if next_value.op == "const" or not 0 <= value_range(next_value)[0] <= value_range(next_value)[1] <= 1:
         return None
-    reads = uses(variable)
-    if not any(reads(part) for access in accesses(loop) for part in (access.address, access.guard)):
+    if not _protects_something(loop, flag):
         value = binary("or" if final else "and", variable, next_value)
         is_flag = compare("eq", binary("shr", initial, const(1, type)), const(0, type))
         carried = tuple(replace(flag, value=value) if other is flag else other for other in loop.carried)
         return replace(loop, carried=carried).requiring(Assumption(is_flag, passing=True))
-    if loop.stores:
+    if loop.stores or loop.exits:
         return None
-    # Once it has flipped the original skips loads, which may not exist. Up to there, this is a search.
+    # Once it has flipped, the original skips what could fault. Up to there, this is a search.
     rest = replace(loop, carried=tuple(other for other in loop.carried if other is not flag))
     flips = Exit(compare("ne", flag.value, start), flag.site, "opaque", f"{flag.site.text} changes")
-    rest = replace(rest, exits=tuple(sorted([*rest.exits, flips], key=lambda leaving: leaving.site.order)))
-    return rest.rewritten({variable: start}, _surely_nonzero).requiring(Assumption(compare("eq", initial, start)))
+    rest = rest.requiring(flips, Assumption(compare("eq", initial, start)))
+    return rest.rewritten({variable: start}, _surely_nonzero)
+
+
+def _protects_something(loop: Loop, flag: Carried) -> bool:
+    """Whether an access depends on it, or an operation that is undefined for some operands."""
+    places = [part for access in accesses(loop) for part in (access.address, access.guard)]
+    nodes = walk([flag.value])
+    partial = [n for n in nodes if is_division(n) or (n.op == "convert" and n.args[0].type.kind == "float")]
+    return any(map(uses(flag.variable), [*places, *partial]))
 
 
 def _surely_nonzero(node: Expr) -> Expr | None:
