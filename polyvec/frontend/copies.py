@@ -45,9 +45,10 @@ def small_copy(lowering: Expressions, name: str, arguments: list[c_ast.Node]) ->
 
 
 def _members(lowering: Expressions, side: Value, size: int) -> list[CType] | None:
-    """The types of the numbers that fill the bytes, if those are in a variable that can live in registers."""
+    """The types of the numbers that fill the bytes, if other code is likely to use them one by one."""
     base, element = base_of(side.expr), side.type.element
-    if base.op != "object" or not (base.data.serial or base.data.size == size) or not element.layout:
+    is_variable = base.op == "object" and (base.data.serial or base.data.size == size)
+    if not (is_variable or (element.record and size <= WORD)) or not element.layout:
         return None
     if size % element.layout[0] or (element.record and element.record.has_union):
         return None

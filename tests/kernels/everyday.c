@@ -134,3 +134,12 @@ void member_in_one_arm(uint8_t *out, const uint8_t *in, const uint8_t *key, int 
 {
     for (int i = 0; i < n; i++) out[i] = in[i] > 250 ? key[1] : in[i];
 }
+
+void cleared_then_set(uint16_t *out, const uint16_t *in, int n)
+{
+    struct pair *pairs = (struct pair *)out;
+    for (int i = 0; i < n; i++) {
+        memset(&pairs[i], 0, sizeof pairs[i]);
+        pairs[i].high = in[i];
+    }
+}
