@@ -101,7 +101,7 @@ def test_the_api_gives_what_the_command_gives(folder: Folder, monkeypatch: pytes
     folder.write("src/a.c", text)
     expected = folder.rewrite("src/a.c", "--target", "openmp", flags=flags)
     (folder.path / "src/a.c").unlink()
-    options = polyvec.Options(cc="gcc", target="openmp")
+    options = polyvec.Options(cc="gcc -pipe", target="openmp")
     result = polyvec.vectorize(text, flags, path="src/a.c", options=options)
     assert result.source == folder.read("out.c").decode()
     assert result.report == {"loops": expected.loops}

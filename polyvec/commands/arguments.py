@@ -2,18 +2,15 @@
 
 import argparse
 import os
-import shlex
-import shutil
 from collections.abc import Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 from polyvec.commands.database import read_database
-from polyvec.commands.invocation import Invocation
+from polyvec.commands.invocation import named_compiler
 from polyvec.commands.jobs import Job
 from polyvec.commands.options import Options, default_compiler
-from polyvec.ir.errors import InputError
 
 
 def natural(text: str) -> int:
@@ -97,7 +94,7 @@ def parse(parser: argparse.ArgumentParser, words: Sequence[str]) -> tuple[argpar
     if given.project:
         jobs = _project_jobs(given, options, flags)
     elif len(given.files) == 1:
-        named = _compiler(given.cc or default_compiler())
+        named = named_compiler(given.cc or default_compiler())
         jobs = [Job(given.files[0], replace(options, cc=named.compiler, flags=(*named.flags, *flags)))]
     else:
         parser.error("several files need -p" if given.files else "name a C file, or a project with -p")
@@ -111,18 +108,10 @@ def protect_inputs(parser: argparse.ArgumentParser, jobs: Sequence[Job], option:
         parser.error(f"{option} names the input or the output")
 
 
-def _compiler(text: str) -> Invocation:
-    """As make reads $CC: it may have a launcher in front and flags behind."""
-    try:
-        return Invocation([text] if shutil.which(text) else shlex.split(text) or [text])
-    except ValueError as error:
-        raise InputError(f"cannot read the compiler's name '{text}': {error}") from error
-
-
 def _project_jobs(given: argparse.Namespace, options: Options, flags: Sequence[str]) -> list[Job]:
     # Each job runs in its own folder.
     options = replace(options, profile=options.profile and options.profile.absolute())
-    named = _compiler(given.cc) if given.cc else None
+    named = named_compiler(given.cc) if given.cc else None
     jobs = []
     for directory, file, call in read_database(given.project, given.files):
         cc = call.compiler

@@ -1,5 +1,6 @@
 """The text of `polyvec explain`: notes in a compiler's form, with the source lines that they are about."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -20,7 +21,7 @@ def readable(data: bytes) -> str:
 def source_lines(file: str) -> list[str]:
     """Empty for a name that only a #line directive gives."""
     path = Path(file)
-    return re.split(r"\r\n?|\n", readable(path.read_bytes()).rstrip()) if path.is_file() else []
+    return re.split(r"\r\n?|\n", readable(path.read_bytes()).rstrip()) if os.path.isfile(path) else []
 
 
 class Explainer:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from polyvec.ir.errors import InputError
+
 MAX_RESPONSE_DEPTH = 16
 
 _LAUNCHERS = {"ccache", "sccache", "buildcache", "distcc", "pump", "icecc"}
@@ -67,6 +69,17 @@ class Invocation:
         """Of the last such option, whether it is written as one word or two."""
         values = ("".join(option)[len(name) :] for option in reversed(self.options) if option[0].startswith(name))
         return next(values, None)
+
+
+def named_compiler(text: str) -> Invocation:
+    """As make reads $CC: it may have a launcher in front and flags behind."""
+    import shlex  # `polyvec cc` needs neither, and must start quickly.
+    import shutil
+
+    try:
+        return Invocation([text] if shutil.which(text) else shlex.split(text) or [text])
+    except ValueError as error:
+        raise InputError(f"cannot read the compiler's name '{text}': {error}") from error
 
 
 def _without_polyvec(command: Sequence[str]) -> Sequence[str]:
