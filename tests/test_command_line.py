@@ -104,7 +104,7 @@ def test_compiler_flags_are_used_but_write_nothing(folder: Folder) -> None:
     folder.write("include/sample.h", "typedef SAMPLE sample;\n")
     folder.write("in.c", '#include "sample.h"\nvoid f(sample *a, int n) { while (n--) *a++ *= 3; }\n')
     flags = ["-Iinclude", "-DSAMPLE=double", "-c", "-o", "in.o", "-MD", "-MF", "in.d", "-Wall", "-Werror"]
-    flags += ["-fstack-usage", "-fdump-tree-original", "-ftest-coverage"]
+    flags += ["-fstack-usage", "-fdump-tree-original", "-ftest-coverage", "--output", "a.o", "--output=b.o"]
     assert [loop["status"] for loop in folder.rewrite("in.c", flags=flags).loops] == ["rewritten"]
     assert folder.names() == {"in.c", "include", "out.c", "report.json"}
 

@@ -239,8 +239,9 @@ def test_no_warnings(folder: Folder, cc: str, target: str) -> None:
     folder.write("in.c", "".join(map(read, ["cycles", "exits", "narrow"])))
     rewrite = folder.rewrite("in.c", "--cc", config.compiler, "--target", target, flags=config.flags)
     assert list(statuses(rewrite).values()).count("rewritten") > 10
+    warnings = ["-Wall", "-Wextra", "-Wunused-macros"]
     for name in ("in.c", "out.c"):
-        assert folder.require(config.compiler, *config.flags, "-Wall", "-Wextra", "-c", name).stderr.decode() == ""
+        assert folder.require(config.compiler, *config.flags, *warnings, "-c", name).stderr.decode() == ""
 
 
 def test_a_header_beside_the_file_is_not_taken_for_another_of_its_name(folder: Folder) -> None:
@@ -252,3 +253,42 @@ def test_a_header_beside_the_file_is_not_taken_for_another_of_its_name(folder: F
     (loop,) = folder.check("src/main.c", flags=["-Ilib", "-Icfg"]).loops
     assert "src/op.h hides a header" in loop["reason"]
     assert_all_rewritten(folder.check("src/main.c", flags=["-Ilib", "-Isrc"]))
+
+
+@pytest.mark.parametrize("gap", ["/* two\n lines */", "\\\n", "SAME(0\n);", '(void)R"(\n)";'])
+@pytest.mark.parametrize("cc", ["gcc", "clang"])
+def test_lines_that_the_preprocessor_joins(folder: Folder, cc: str, gap: str) -> None:
+    """The loop keeps its line, and the helper's last line is among those that a later build checks."""
+    helper = f"#define SAME(x) x\nstatic float gain(void) {{ 0; {gap} return GAIN; }}\n"
+    source = PROGRAM.decode().replace(";\n    for (", f"; {gap} for (").replace("b[i] * b[i]", "b[i] * gain()")
+    folder.write("in.c", helper.replace('(void)R"(\n)";', "") + source)
+    assert_all_rewritten(folder.check("in.c", flags=["-DGAIN=2"], cc=cc))
+    assert folder.output_of("out.c", ["-DGAIN=3"], cc) == folder.output_of("in.c", ["-DGAIN=3"], cc)
+
+
+def test_prose_in_a_skipped_group(folder: Folder) -> None:
+    folder.write("in.c", b"#if 0\nIt's /* old (see #endif\nbelow (and { above\n#endif\n" + PROGRAM)
+    assert_all_rewritten(folder.check("in.c"))
+
+
+def test_trigraphs(folder: Folder) -> None:
+    folder.write("in.c", PROGRAM.replace(b"After.", b"What??!"))
+    assert_all_rewritten(folder.check("in.c", flags=["-std=c99"]))
+    folder.write("in.c", PROGRAM.replace(b"/* Inside. */", b"// Really??/\n a[i] = 0;"))
+    assert [loop["reason"] for loop in folder.rewrite("in.c", flags=["-std=c99"]).loops] == ["the file uses trigraphs"]
+
+
+@pytest.mark.parametrize(
+    ("before", "pragma"),
+    [
+        ("", "#ifdef _OPENMP\n#pragma omp parallel\n#endif"),
+        ('#ifdef _OPENMP\n#define THREADS _Pragma("omp parallel")\n#else\n#define THREADS\n#endif', "THREADS"),
+    ],
+    ids=["directive", "macro"],
+)
+def test_threads_that_only_a_later_build_has(folder: Folder, before: str, pragma: str) -> None:
+    loop = "for (int i = 0; i < n; i++) if (a[i] > 9) found = 1;"
+    folder.write("in.c", f"{before}\nint f(int *a, int n) {{ int found = 0;\n{pragma}\n{{ {loop} }} return found; }}\n")
+    assert_all_rewritten(folder.rewrite("in.c", "--force"))
+    assert b"do {" in folder.require("gcc", "-E", "out.c").stdout
+    assert b"do {" not in folder.require("gcc", "-fopenmp", "-E", "out.c").stdout

@@ -1,6 +1,7 @@
 """Lets a process remove its drafts and temporary folders before a signal ends it."""
 
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,7 +15,10 @@ def unwinding_on_signals() -> Iterator[None]:
 
     def unwind(number: int, _: object) -> None:
         caught.append(number)
-        if len(caught) == 1:  # A second signal must not cut the cleanup short.
+        # Python drops an exception that is raised in a finalizer, so the alarm repeats this until it gets through.
+        signal.signal(signal.SIGALRM, unwind)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        if sys.exception() is None:  # Otherwise it could cut a cleanup short.
             raise KeyboardInterrupt
 
     # One that is ignored, as under nohup, stays so; and one that has a handler is left to it.

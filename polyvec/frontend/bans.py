@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from polyvec.frontend.compiler import Compiler
-from polyvec.frontend.sources import decoded
-from polyvec.frontend.text import SourceText
+from polyvec.frontend.text import SourceText, system_name
 from polyvec.frontend.unit import Chunk, Unit
 
 _FILE_PRAGMAS = re.compile(r"FENV_ACCESS +ON|FENV_ROUND|GCC +(?:target|optimize)|clang +attribute|float_control")
@@ -25,7 +24,9 @@ def file_ban(source: SourceText, unit: Unit, compiler: Compiler, functions: Iter
     if source.has_trigraphs:
         return "the file uses trigraphs"
     own = source.path.resolve()
-    if any(Path(decoded(name)).name == own.name and Path(decoded(name)).resolve() == own for name in unit.includes):
+    if any(
+        Path(system_name(name)).name == own.name and Path(system_name(name)).resolve() == own for name in unit.includes
+    ):
         return "the file includes itself"
     if header := _misread_header(source, unit, compiler):
         return f"{header} hides a header of the same name from polyvec; `polyvec cc` reads the right one"
@@ -35,10 +36,10 @@ def file_ban(source: SourceText, unit: Unit, compiler: Compiler, functions: Iter
 def _misread_header(source: SourceText, unit: Unit, compiler: Compiler) -> str:
     """The copy that is read finds the file's folder by -iquote, which its headers' own includes search too."""
     path = source.path
-    nested = {decoded(place.file) for place in unit.places if place.depth > 1 and not place.system}
+    nested = {system_name(place.file) for place in unit.places if place.depth > 1 and not place.system}
     suspects = sorted(name for name in nested if name.startswith(f"{path.parent}/"))
     if not suspects or source.unexpanded or not path.is_file():
         return ""
     truth = Unit(compiler.run([], ["-E", str(path.absolute())]))
-    real = {Path(decoded(name)).resolve() for name in truth.includes}
+    real = {Path(system_name(name)).resolve() for name in truth.includes}
     return next((name for name in suspects if Path(name).resolve() not in real), "")

@@ -3,7 +3,6 @@
 The new text holds for one set of flags only. It is taken only if the preprocessor makes the same tokens of it.
 """
 
-import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,15 +12,15 @@ from pathlib import Path
 from polyvec.frontend.checks import invocation_end
 from polyvec.frontend.compiler import Compiler
 from polyvec.frontend.flags import REPEATABLE
-from polyvec.frontend.text import LOOP_KEYWORDS, SourceText
-from polyvec.frontend.tokens import RawToken, quoted
+from polyvec.frontend.text import LOOP_KEYWORDS, SourceText, system_name
+from polyvec.frontend.tokens import LITERAL, RawToken, quoted
 from polyvec.frontend.unit import Unit
 from polyvec.frontend.usage import WORK, functions_with_work, without_system_headers
 from polyvec.ir.source import InputError, Refusal
 
 _OPEN, _CLOSE = "__polyvec_open_", "__polyvec_close"
 _NOT_CODE = re.compile(r"(?m)^#(?!pragma)(?:.*)|^#pragma (?:once|GCC system_header|clang system_header).*")
-_TOKEN = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[\w$]+|\S""")
+_TOKEN = re.compile(rf"{LITERAL}|[\w$]+|\S")
 _INCLUDES = ("include", "include_next", "import")
 
 
@@ -37,7 +36,7 @@ class _Inclusion:
 def expanded(source: SourceText, compiler: Compiler) -> SourceText:
     """A text that means the same from any folder. Raises InputError if there is none, or the source is invalid."""
     compiler = replace(compiler, flags=(*compiler.flags, *REPEATABLE))
-    spelled = os.fsdecode(source.name.encode("latin-1"))
+    spelled = system_name(source.name)
     truth = compiler.run([], ["-E", "-dD", f"./{spelled}" if spelled.startswith(("-", "@")) else spelled])
     wanted = _tokens(truth)
     for text in _candidates(source, compiler, Unit(without_system_headers(truth))):
@@ -66,7 +65,7 @@ def _candidates(source: SourceText, compiler: Compiler, unit: Unit) -> Iterator[
 
 
 def _with_text(source: SourceText, text: str) -> SourceText:
-    return SourceText(source.path, text, os.fsdecode(source.name.encode("latin-1")))
+    return SourceText(source.path, text, system_name(source.name))
 
 
 def _tokens(preprocessed: str) -> list[str]:
@@ -94,7 +93,7 @@ def _inlined(source: SourceText, inclusion: _Inclusion) -> str:
         line = source.line_of(token.end)
         inner = inclusion.inner.get(line)
         if token.directive in _INCLUDES and inner and not inner.system:
-            header = SourceText.read(Path(os.fsdecode(inner.file.encode("latin-1"))))
+            header = SourceText.read(Path(system_name(inner.file)))
             body = _inlined(header, inner)[header.body_start :]
             text = f"#line 1 {quoted(inner.file)}\n{body}\n\n#line {line + 1} {quoted(inclusion.file)}"
             edits.append((token.start, token.end, text))

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from pycparser import c_ast
 from pycparser.c_lexer import Token
 
+from polyvec.frontend.dialect import closing
 from polyvec.frontend.statements import LOOPS
-from polyvec.frontend.syntax import Syntax, closing, descendants
+from polyvec.frontend.syntax import Syntax, descendants
 from polyvec.frontend.text import SourceText
 from polyvec.frontend.tokens import RawToken
 from polyvec.frontend.unit import Unit
@@ -51,14 +52,14 @@ def statement_end(tokens: list[Token], at: int) -> int:
     return at
 
 
-def matching(tokens: list[RawToken], at: int, step: int) -> int:
-    """The index of the parenthesis that pairs with the one at `at`."""
+def matching(tokens: list[RawToken], at: int, step: int, pair: str = "()") -> int:
+    """The index of the bracket that pairs with the one at `at`."""
     depth = 0
     for other in range(at, len(tokens) if step > 0 else -1, step):
-        depth += (tokens[other].text == "(") - (tokens[other].text == ")")
+        depth += (tokens[other].text == pair[0]) - (tokens[other].text == pair[1])
         if depth == 0:
             return other
-    raise Refusal("its header is split by a directive")
+    raise Refusal("a directive splits a pair of its brackets")
 
 
 def ends_do_loop(source: SourceText, keyword: int) -> bool:
@@ -116,17 +117,14 @@ def extent_of(source: SourceText, syntax: Syntax, keyword: int, last: int) -> Ex
 
 def body_extent(source: SourceText, syntax: Syntax, brace: int, returns: str) -> Extent:
     line, last_line = syntax.tokens[brace].lineno, syntax.tokens[-1].lineno
-    tokens, depth = source.tokens, 0
+    tokens = source.tokens
     if not source.renumberings and line <= len(source.line_starts):
         first = source.token_at(max(source.line_starts[line - 1], syntax.chunk.boundary))
         first = next((at for at in range(first, len(tokens)) if tokens[at].text == "{"), 0)
-        for last in range(first, len(tokens)):
-            depth += (tokens[last].text == "{") - (tokens[last].text == "}")
-            if depth == 0:
-                break
+        last = matching(tokens, first, 1, "{}")
         start, end = tokens[first].end, tokens[last].start
         lines = source.line_of(tokens[first].start), source.line_of(end)
-        if tokens[first - 1].text == ")" and lines == (line, last_line) and depth == 0:
+        if tokens[first - 1].text == ")" and lines == (line, last_line):
             _require_balanced(tokens[first:last])
             return Extent(start, end, line, (start, start), (start, start), False, returns)
     raise Refusal("the function's braces come from a macro, or a directive hides them")

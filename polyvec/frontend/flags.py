@@ -17,7 +17,7 @@ _SIDE_FILES = (
 def _without(flags: Iterable[str], plain: Sequence[str], valued: Sequence[str], *prefixes: str) -> Iterator[str]:
     words = iter(flags)
     for word in words:
-        if word in ("-Xlinker", "-Xassembler"):
+        if word in ("-Xlinker", "-Xassembler", "-mllvm"):
             yield from (word, next(words, ""))
         elif word in valued:
             next(words, None)
@@ -32,4 +32,4 @@ def without_dependency_flags(flags: Iterable[str]) -> Iterator[str]:
 def reading_flags(flags: Iterable[str]) -> Iterator[str]:
     """Without those that would write files, change the form of the preprocessor's output or make warnings fatal."""
     rest = without_dependency_flags(flags)
-    return _without(rest, _OUTPUT_FORM, ["-o"], *_SIDE_FILES, "-Werror", "-pedantic-errors")
+    return _without(rest, _OUTPUT_FORM, ["-o", "--output"], *_SIDE_FILES, "-Werror", "-pedantic-errors")

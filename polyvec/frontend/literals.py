@@ -2,6 +2,7 @@
 
 import re
 from fractions import Fraction
+from functools import lru_cache
 
 from polyvec.frontend.ctype import DOUBLE, FLOAT, INT, CType, arithmetic
 from polyvec.ir.source import Refusal
@@ -13,6 +14,7 @@ _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|\d+)([ul]*)")
 _FLOATING = re.compile(r"(?:0x([0-9a-f]*)\.?([0-9a-f]*)p([+-]?\d{1,4})|([\d.]+(?:e[+-]?\d{1,4})?))(f?)")
 
 
+@lru_cache(4096)
 def literal(text: str, char_is_signed: bool) -> tuple[float, CType]:
     if text in ("true", "false"):
         return text == "true", arithmetic("_Bool")

@@ -5,8 +5,9 @@ import resource
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from polyvec.frontend.unit import MAX_PREPROCESSED_BYTES, require_small
 from polyvec.ir.errors import InputError
@@ -27,10 +28,17 @@ class Rejected(InputError):
     """The compiler has failed."""
 
 
-def _limit() -> None:
+def _prepare_child(blocked: Iterable[int]) -> None:
     for kind, most in _LIMITS.items():
         soft, hard = resource.getrlimit(kind)
         resource.setrlimit(kind, (most if soft == resource.RLIM_INFINITY else min(most, soft), hard))
+    signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    if process.returncode is None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 @contextmanager
@@ -47,7 +55,9 @@ def started(command: Sequence[str]) -> Iterator[Callable[[], str]]:
             raise Rejected(f"{command[0]} rejects the input:\n{said or f'its status is {process.returncode}'}")
         return text.decode("latin-1")
 
-    with tempfile.TemporaryFile() as messages:
+    with tempfile.TemporaryFile() as messages, ExitStack() as cleanup:
+        # A signal must wait until there is a way to stop the child.
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         try:
             process = subprocess.Popen(
                 command,
@@ -55,14 +65,11 @@ def started(command: Sequence[str]) -> Iterator[Callable[[], str]]:
                 stdout=subprocess.PIPE,
                 stderr=messages,
                 process_group=0,
-                preexec_fn=_limit,
+                preexec_fn=partial(_prepare_child, blocked),
             )
+            cleanup.callback(_stop, cleanup.enter_context(process))
         except OSError as error:
             raise InputError(f"cannot run the compiler '{command[0]}': {error.strerror}") from error
-        with process:
-            try:
-                yield output
-            finally:
-                if process.returncode is None:
-                    with suppress(OSError):
-                        os.killpg(process.pid, signal.SIGKILL)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, blocked)
+        yield output

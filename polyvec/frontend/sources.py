@@ -1,21 +1,15 @@
 """The text behind the preprocessor's output, as it is written: another build may read it differently."""
 
-import os
 import re
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
 
 from polyvec.frontend.syntax import Syntax
-from polyvec.frontend.text import SourceText
+from polyvec.frontend.text import SourceText, system_name
 from polyvec.frontend.tokens import RawToken
 from polyvec.frontend.unit import Chunk
 from polyvec.ir.source import Refusal
-
-
-def decoded(name: str) -> str:
-    """The path for a file name in the preprocessor's output."""
-    return os.fsdecode(name.encode("latin-1"))
 
 
 class Sources:
@@ -27,7 +21,7 @@ class Sources:
     def source_of(self, file: str) -> SourceText | None:
         """The text that a file name in the preprocessor's output stands for, unless #line gets in the way."""
         if file not in self._headers:
-            path = Path(decoded(file))
+            path = Path(system_name(file))
             self._headers[file] = SourceText.read(path) if path.is_file() else None
         source = self._headers[file]
         return None if source is None or source.renumberings or source.has_trigraphs else source
@@ -38,8 +32,7 @@ class Sources:
         source = self.source_of(start.file)
         if source is None or start.file != end.file or end.line > len(source.line_starts):
             raise Refusal("it depends on text that #line directives or trigraphs hide", start)
-        after = source.line_starts[end.line] if end.line < len(source.line_starts) else len(source.text)
-        return source, source.line_starts[start.line - 1], after
+        return source, source.line_starts[start.line - 1], source.logical_line_end(end.line)
 
 
 class FunctionText:

@@ -7,12 +7,17 @@ from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
-from polyvec.frontend.tokens import BOM, RawToken, has_trigraphs, quoted, raw_tokens
+from polyvec.frontend.tokens import BOM, RawToken, breaks_line, has_trigraphs, quoted, raw_tokens
 from polyvec.ir.errors import InputError
 
 LOOP_MARK, END_MARK = "__polyvec_loop_", "__polyvec_end_"
 LOOP_KEYWORDS = ("for", "while", "do")
 MAX_FILE_BYTES = 64 << 20
+
+
+def system_name(name: str) -> str:
+    """The name of a file in C text, as the operating system takes it."""
+    return os.fsdecode(name.encode("latin-1"))
 
 
 class SourceText:
@@ -55,6 +60,17 @@ class SourceText:
 
     def line_start(self, offset: int) -> int:
         return self.line_starts[self.line_of(offset) - 1]
+
+    def logical_line_end(self, line: int) -> int:
+        """Past the lines that comments, splices or parentheses join to this one. Clang prints them all as one."""
+        tokens, depth = self.tokens, 0
+        for at in range(self.token_at(self.line_starts[line - 1]), len(tokens) - 1):
+            token, following = tokens[at : at + 2]
+            depth = max(0, depth + (token.text == "(") - (token.text == ")"))
+            ends = following.directive or (not depth and breaks_line(self.text[token.end : following.start]))
+            if ends and self.line_of(following.start) > line:
+                return token.end
+        return len(self.text)
 
     def token_at(self, offset: int) -> int:
         """The index of the first token that starts at or after the offset."""
@@ -138,7 +154,8 @@ class SourceText:
     def marked(self) -> str:
         """The text with a token that carries the offset before each loop keyword and at each statement boundary.
 
-        Nothing is marked inside parentheses, where it could be a macro's argument.
+        Nothing is marked inside parentheses, where it could be a macro's argument. A loop's mark brings its line
+        along, since Clang's output does not count the line breaks in comments, splices and macros' arguments.
         """
         marks: list[tuple[int, str]] = []
         depth, open_groups = 0, list[tuple[int, bool]]()  # The depth at each #if, and whether that is `#if 0`.
@@ -161,5 +178,5 @@ class SourceText:
             if at_boundary:
                 marks.append((token.end, f" {END_MARK}{token.end} "))
             elif depth == 0 and token.text in LOOP_KEYWORDS:
-                marks.append((token.start, f" {LOOP_MARK}{token.start} "))
+                marks.append((token.start, f" {LOOP_MARK}{token.start} __LINE__ "))
         return self.with_insertions(marks)

@@ -13,14 +13,15 @@ RAW_STRING = r'R"(?P<fence>[^\s()\\]{0,16})\((?P<raw>[\s\S]*?)(?:\)(?P=fence)"|\
 _SPLICE = re.compile(r"\\[ \t\f\v]*+(?:\r\n?|\n)")
 _COMMENT = r"/\*(?>[\s\S]*?(?:\*/|\Z))|//[^\r\n]*+"
 # One that is not closed, like the apostrophe in a skipped group's prose, takes the rest of its line.
-_LITERAL = "|".join(rf"{q}(?:[^{q}\\\r\n]++|\\[^\r\n]?)*{q}?" for q in "\"'")
-_LITERAL_OR_COMMENT = re.compile(rf"({_LITERAL})|{_COMMENT}")
+LITERAL = "|".join(rf"{q}(?:[^{q}\\\r\n]++|\\[^\r\n]?)*{q}?" for q in "\"'")
+_LITERAL_OR_COMMENT = re.compile(rf"({LITERAL})|{_COMMENT}")
+_PLAIN_DIRECTIVE = re.compile(r"# *([a-z_]+)(?![\w$])")
 # A list of numbers counts as one token, which spares most of the memory for a file of data.
 _TOKEN = re.compile(
     rf"""(?<![^\r\n])(?:[ \t\f\v\0]++|{_COMMENT})*
-         (?P<directive>(?:\#|%:)(?:[^\r\n/"']++|{_COMMENT}|{_LITERAL}|/)*)
+         (?P<directive>(?:\#|%:)(?:[^\r\n/"']++|{_COMMENT}|{LITERAL}|/)*)
        | {_COMMENT}
-       | (?P<other>(?:u8|[uUL])?(?:{RAW_STRING}|{_LITERAL})|(?:\d\w*+,\ ?){{0,999}}\.?\d(?:[eEpP][+-]|[\w.]|'\w)*)
+       | (?P<other>(?:u8|[uUL])?(?:{RAW_STRING}|{LITERAL})|(?:\d\w*+,\ ?){{0,999}}\.?\d(?:[eEpP][+-]|[\w.]|'\w)*)
        | (?P<word>[A-Za-z_$\x80-\xff][\w$\x80-\xff]*+)
        | (?P<punctuation><[<%:]|[%:]>|[^\s\0])""",
     re.VERBOSE | re.ASCII,
@@ -50,7 +51,10 @@ class RawToken(NamedTuple):
 
     @property
     def directive(self) -> str:
-        return next(iter(self.words), "line") if self.kind == "directive" else ""
+        if self.kind != "directive":
+            return ""
+        plain = _PLAIN_DIRECTIVE.match(self.text)
+        return plain[1] if plain else next(iter(self.words), "line")
 
 
 def raw_tokens(text: str) -> Iterator[RawToken]:
@@ -70,8 +74,13 @@ def raw_tokens(text: str) -> Iterator[RawToken]:
             removed, splice = removed + len(splice[0]), next(splices, None)
         spelling = found[kind]
         token = RawToken._make((kind, DIGRAPHS.get(spelling) or intern(spelling), start, end + removed - start))
-        if kind != "directive" or token.words or token.operand:
+        if kind != "directive" or token.directive != "line" or token.operand:
             yield token
+
+
+def breaks_line(gap: str) -> bool:
+    """Whether the space between two tokens has a line break outside comments and splices."""
+    return bool(re.search(r"[\r\n]", re.sub(_COMMENT, "", _SPLICE.sub("", gap))))
 
 
 def has_trigraphs(text: str) -> bool:

@@ -5,22 +5,21 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import count
 from typing import NamedTuple
 
 from polyvec.frontend.text import END_MARK
-from polyvec.frontend.tokens import DIGRAPHS, RAW_STRING, WORD, quoted
+from polyvec.frontend.tokens import DIGRAPHS, LITERAL, RAW_STRING, WORD, quoted
 from polyvec.ir.errors import InputError
 
 MAX_PREPROCESSED_BYTES = 256 << 20
 
 _LINE_MARKER = re.compile(r'# *(?:line )?(\d+) "((?:\\.|[^"\\])*)"(.*)')
 _DEFINITION = re.compile(r"#(define|undef) +([\w$]+)(.*)")
-_OPAQUE = r"""\#.*|"(?:[^"\\\n]++|\\.)*"|'(?:[^'\\\n]++|\\.)*'"""  # A directive or a literal.
-_STRUCTURE = re.compile(rf"[{{}};]|{_OPAQUE}")
+_STRUCTURE = re.compile(rf"[{{}};]|#.*|{LITERAL}")
 _UNUSUAL = re.compile(
-    rf"(?<![\w$])(?:(?P<kind>u8|[uUL]|){RAW_STRING}|(?P<number>\d[\w.]*+(?:'\w[\w.]*+)+))|<[<%:]|[%:]>|{_OPAQUE}"
+    rf"(?<![\w$])(?:(?P<kind>u8|[uUL]|){RAW_STRING}|(?P<number>\d[\w.]*+(?:'\w[\w.]*+)+))|<[<%:]|[%:]>|#.*|{LITERAL}"
 )
 _NOISE = re.compile(rf"^#.*|{END_MARK}\d+", re.MULTILINE)
 _LEADING = re.compile(rf"(?:\s++|#.*+|{END_MARK}(\d+))*")
@@ -56,8 +55,14 @@ class Chunk:
     after: int | None  # Where it ends in the user's file, unless a macro ends it.
 
 
+@lru_cache(1024)
 def unescaped(literal: str) -> str:
     return re.sub(r"\\([0-7]{1,3}|.)", lambda c: chr(int(c[1], 8)) if c[1].isdigit() else c[1], literal)
+
+
+@lru_cache(4096)
+def _distinct_words(text: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(WORD.findall(text)))
 
 
 def require_small(size: int) -> None:
@@ -67,10 +72,11 @@ def require_small(size: int) -> None:
 
 def _respelled(text: str) -> str:
     """The same program on the same lines, with no raw strings, digit separators or digraphs."""
+    is_clang = "\n#define __clang__ " in text  # It prints a raw string's line breaks a second time, after it.
 
     def usual(found: re.Match[str]) -> str:
         if found["raw"] is not None:
-            return found["kind"] + quoted(found["raw"]) + "\n" * found["raw"].count("\n")
+            return found["kind"] + quoted(found["raw"]) + "\n" * (0 if is_clang else found["raw"].count("\n"))
         return found[0].replace("'", "") if found["number"] else DIGRAPHS.get(found[0], found[0])
 
     suspect = any(sign in text for sign in ('R"', *DIGRAPHS)) or re.search(r"'(?<=[\da-fA-F]')[\da-fA-F]", text)
@@ -198,7 +204,7 @@ class Unit:
         pending = list(found)
         while pending:
             for macro in self.macros.get(pending.pop(), ()):
-                fresh = [word for word in dict.fromkeys(WORD.findall(macro.body or "")) if word not in found]
+                fresh = [word for word in _distinct_words(macro.body or "") if word not in found]
                 found.update(dict.fromkeys(fresh))
                 pending += fresh
         return found
