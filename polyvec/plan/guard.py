@@ -221,9 +221,11 @@ def staged(
     overlaps = list(_Overlaps(frame, widths[1]).limits([*loop.apart, *aparts]))
     safe = Rewriter(rule=wrapping) if frame.speculates else Rewriter()
     bounds = loop.bounds or [Limit(TRUE, UNLIMITED)]
+    assumed = {a: Limit(safe(a.condition), UNLIMITED, a.passing) for a in loop.assumptions}
     early = [
+        *(limit for a, limit in assumed.items() if a.reads_ahead),  # The others may use what these make readable.
         *(limit.rewritten(safe) for limit in loop.limits),
-        *(Limit(safe(a.condition), UNLIMITED, a.passing) for a in loop.assumptions),
+        *assumed.values(),
         *ahead,
     ]
     pointers = {

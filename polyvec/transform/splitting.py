@@ -50,7 +50,8 @@ def _limited(loop: Loop, test: Expr, outcome: bool) -> Loop | None:
         stretches += (safe(holds),)
     else:
         return None
-    # These come before any bound that only this piece has.
+    if any(node.op == "fetch" for node in walk([test])):  # It may read a member that a short struct lacks.
+        bounds[:0] = (Limit(a.condition, UNLIMITED) for a in loop.assumptions if a.reads_ahead)
     ordered = (*loop.bounds, *(bound.rewritten(safe) for bound in bounds))
     return replace(loop, bounds=ordered, stretches=stretches).requiring(*no_wrap_limits(expander))
 
