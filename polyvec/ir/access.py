@@ -9,7 +9,7 @@ packed    origin, cursor  (offset, stride)        origin + offset + size * curso
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from polyvec.ir.build import add, binary, compare, const, convert, mul, sub
@@ -123,6 +123,7 @@ def origin_and_offset(address: Expr, start: Polynomial) -> tuple[Expr, int]:
     return moved(bases[0], symbolic - Polynomial.of(bases[0])), start.constant
 
 
+@lru_cache(maxsize=4096)
 def access_of(node: Expr | Store) -> Access:
     if isinstance(node, Store):
         return Access(node, node.address, node.value.type, node.guard, node.site, True)

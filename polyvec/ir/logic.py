@@ -72,8 +72,11 @@ def exclusive(x: Expr, y: Expr) -> bool:
     return implies(x, not_(y))
 
 
+@lru_cache(maxsize=4096)
 def simplified(condition: Expr, given: Expr = TRUE) -> Expr:
     """The smallest part of the condition, negated or not, that equals it wherever `given` holds."""
+    if given is TRUE and not is_connective(condition):
+        return condition
     table = _tables([condition, given])
     if table is None:
         return condition

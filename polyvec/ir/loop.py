@@ -158,7 +158,7 @@ class Loop:
         return [*self.roots(), *around]
 
     def loads(self) -> list[Expr]:
-        return sorted((node for node in walk(self.roots()) if node.op == "load"), key=lambda load: load.data.order)
+        return [item for item in self._references if isinstance(item, Expr)]
 
     @property
     def period(self) -> int:
@@ -167,7 +167,11 @@ class Loop:
 
     def references(self) -> list["Expr | Store"]:
         """The loads and stores, in the order of execution."""
-        both: list[Expr | Store] = [*self.loads(), *self.stores]
+        return list(self._references)
+
+    @cached_property
+    def _references(self) -> list["Expr | Store"]:
+        both: list[Expr | Store] = [*(node for node in walk(self.roots()) if node.op == "load"), *self.stores]
         return sorted(both, key=lambda item: (item.data if isinstance(item, Expr) else item.site).order)
 
     @property
@@ -215,6 +219,10 @@ class Loop:
         return any(map(uses(carried.variable), replace(self, carried=others).roots()))
 
     def varying(self) -> Search:
+        return self._varying
+
+    @cached_property
+    def _varying(self) -> Search:
         return varying(carried.variable for carried in self.carried)
 
     def rewritten(

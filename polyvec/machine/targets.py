@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from polyvec.ir.source import Refusal
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Machine:
     name: str
     register_bytes: int

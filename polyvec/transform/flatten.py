@@ -29,7 +29,7 @@ from polyvec.ir.source import Refusal, Site
 from polyvec.ir.stmt import Assign, Block, ExitKind, Goto, If, Label, Leave, While, Write, statements
 from polyvec.ir.types import Type
 from polyvec.ir.vectors import built, lane
-from polyvec.transform.liveness import read_before_assigned
+from polyvec.transform.liveness import feeding, read_before_assigned
 
 MAX_UNROLLED_TRIPS = 16
 MAX_REFERENCES = 256
@@ -184,7 +184,7 @@ class Execution:
         stores, exits = len(self.stores), len(self.exits)
         waiting = {label: list(paths) for label, paths in self.jumps.items()}
         path = entry.under(TRUE)
-        for _ in range(MAX_UNROLLED_TRIPS + 1):
+        for _ in range(0 if self._is_too_long(loop, entry) else MAX_UNROLLED_TRIPS + 1):
             goes_on = self._value(loop.condition, path) if path else FALSE
             if goes_on is FALSE:
                 return path
@@ -196,6 +196,19 @@ class Execution:
         self.loads.clear()
         self.exits.append(Exit(entry.guard, self._stamp(loop.site), "opaque", "it contains another loop", at_loop=True))
         return None
+
+    def _is_too_long(self, loop: While, entry: Path) -> bool:
+        """Whether the assignments that lead to its test show, by themselves, that it cannot be written out."""
+        counting = feeding(loop.condition, loop.body)
+        if counting is None:
+            return False
+        path = replace(entry, values=dict(entry.values))
+        for _ in range(MAX_UNROLLED_TRIPS + 1):
+            if self._value(loop.condition, path) is not TRUE:
+                return False
+            for statement in counting:
+                path.values[statement.target] = self._value(statement.value, path)
+        return True
 
     def _value(self, node: Expr, path: Path) -> Expr:
         def evaluated(part: Expr) -> Expr | None:

@@ -1,7 +1,7 @@
-"""Which variables an iteration may read before it assigns them."""
+"""How values flow through the variables of an iteration."""
 
 from polyvec.ir.expr import Expr, walk
-from polyvec.ir.stmt import Assign, Block, Goto, If, Label, Leave, While, operands
+from polyvec.ir.stmt import Assign, Block, Goto, If, Label, Leave, While, operands, statements
 
 Assigned = frozenset[Expr] | None  # None where control cannot be.
 
@@ -31,6 +31,19 @@ def read_before_assigned(body: Block) -> set[Expr]:
 
     visit(body, frozenset())
     return exposed
+
+
+def feeding(value: Expr, body: Block) -> list[Assign] | None:
+    """The assignments of a loop's body that a value depends on; None unless they always run, and read no memory."""
+    every = statements(body)
+    if any(isinstance(statement, Goto | Leave) for statement in every):
+        return None
+    needed, found = set(walk([value])), list[Assign]()
+    while len(more := [s for s in every if isinstance(s, Assign) and s.target in needed]) > len(found):
+        found = more
+        needed.update(walk(statement.value for statement in found))
+    unconditional = sum(isinstance(s, Assign) and s.target in needed for s in body) == len(found)
+    return found if unconditional and not any(node.op == "load" for node in needed) else None
 
 
 def _joined(x: Assigned, y: Assigned) -> Assigned:

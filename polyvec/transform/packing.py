@@ -29,8 +29,9 @@ def find_packing(loop: Loop) -> Loop:
 def _through(loop: Loop, variable: Expr) -> dict[tuple[Expr, bool], list[Access]]:
     """The accesses whose addresses use the variable, by array and by whether they write."""
     groups: dict[tuple[Expr, bool], list[Access]] = {}
+    moves = uses(variable)
     for access in accesses(loop):
-        if access.address.op != "packed" and uses(variable)(access.address):
+        if access.address.op != "packed" and moves(access.address):
             groups.setdefault((_array(access), access.writes), []).append(access)
     return groups
 

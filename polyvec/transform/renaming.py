@@ -4,6 +4,7 @@ SoVR moves one read into a statement of its own. SiVR moves one write into a sta
 that it feeds take the value from a temporary. The temporaries are values of the IR: `forwarding` makes them.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -14,7 +15,7 @@ import networkx as nx
 from polyvec.ir.access import accesses
 from polyvec.ir.build import TRUE
 from polyvec.ir.expr import Expr, uses, walk
-from polyvec.ir.loop import Loop
+from polyvec.ir.loop import Loop, Store
 from polyvec.ir.source import Refusal, Site
 from polyvec.polyhedral.dependences import Dependence, dependences
 from polyvec.transform.cover import cheapest_cover
@@ -102,8 +103,9 @@ def _weight(renaming: Renaming, edges: list[Edge]) -> int:
 
 def _edges(loop: Loop) -> Iterator[Edge]:
     known = [d for d in dependences(accesses(loop), loop.region).known if d.distance < MAX_GROUP]
+    implied = _implied(known)
     for dependence in known:
-        if not _is_implied(dependence, known):
+        if not dependence.uniform or (dependence.source.node, dependence.sink.node) not in implied:
             ends = (End(access.site.statement, access.site, access.writes) for access in dependence[:2])
             yield Edge(next(ends), next(ends), can_forward(dependence, loop))
     # A scalar that depends on itself is a reduction or a true recurrence, which no renaming changes.
@@ -125,17 +127,17 @@ def _edges(loop: Loop) -> Iterator[Edge]:
                 yield Edge(End(consumer.statement), definitions[node])
 
 
-def _is_implied(dependence: Dependence, known: list[Dependence]) -> bool:
-    """Whether a store always comes between source and sink, so that two other dependences order them."""
-    firsts = [
-        d for d in known if d.source is dependence.source and d.uniform and d.sink.writes and d.sink.guard is TRUE
-    ]
-    firsts = [first for first in firsts if first.sink.site.statement != dependence.source.site.statement]
-    return dependence.uniform and any(
-        second.source is first.sink and second.sink is dependence.sink and second.uniform
-        for first in firsts
-        for second in known
-    )
+def _implied(known: list[Dependence]) -> set[tuple[Expr | Store, Expr | Store]]:
+    """The sources and sinks between which a store always comes, so that two other dependences order them."""
+    uniform, sinks = [d for d in known if d.uniform], defaultdict(list)
+    for d in uniform:
+        sinks[d.source.node].append(d.sink.node)
+    return {
+        (source.node, sink)
+        for source, store, *_ in uniform
+        if store.writes and store.guard is TRUE and store.site.statement != source.site.statement
+        for sink in sinks[store.node]
+    }
 
 
 def _breakers(cycle: Cycle) -> frozenset[Renaming]:
@@ -184,7 +186,7 @@ def _cycles(edges: list[Edge], chosen: set[Renaming]) -> list[Cycle]:
 def _ranks(edges: list[Edge], ends: list[End], chosen: set[Renaming]) -> dict[Site, int]:
     """Statement reordering: a topological order that stays as close to the source as it can."""
     graph, nodes = _graph(edges, chosen)
-    nodes += dict.fromkeys(node for end in ends if (node := _node(end, chosen)) not in nodes)
+    nodes = list(dict.fromkeys([*nodes, *(_node(end, chosen) for end in ends)]))
     graph.add_nodes_from(range(len(nodes)))
     components = nx.condensation(graph)
 
