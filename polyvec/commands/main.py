@@ -4,6 +4,7 @@ A command is a module with `main(words) -> int`. Only the one that is called is 
 every step of a build.
 """
 
+import atexit
 import gc
 import os
 import sys
@@ -23,7 +24,8 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000)  # Planning makes millions of small objects, and few cycles.
+    gc.set_threshold(100_000, 10, 100)  # Planning makes millions of small objects, and few cycles.
+    atexit.register(gc.freeze)  # Spares the last collection.
     words = list(sys.argv[1:] if arguments is None else arguments)
     module = COMMANDS[words.pop(0)][0] if words and words[0] in COMMANDS else "rewriting"
     # `polyvec cc` leaves signals to the compiler that it runs.

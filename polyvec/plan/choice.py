@@ -1,6 +1,6 @@
 """Builds the candidate plans for a prepared loop, and ranks them by cost."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from math import ceil, inf, lcm
@@ -40,6 +40,7 @@ MAX_SCATTERED = 32
 # For alignment to repay its cost: the accesses that a pair of groups aligns, and the vectors after scalar iterations.
 PAIR_ALIGNS_FROM, SCALARS_ALIGN_FROM = 48, 32
 WORTH_WIDENING, HOPELESS = 0.95, 1.3  # Of the cost at half the width, and of the original's.
+LEFT_BEHIND = 1.15  # Of the cost of the best way to branch, at the same width.
 
 
 @dataclass(frozen=True)
@@ -82,28 +83,36 @@ def candidates(schedule: Schedule, settings: Settings, original: float) -> list[
         raise serial.reason
     planner = (_VectorPlanner if settings.target == "vector" else _StripPlanner)(schedule, settings, original)
     planner.require_feasible()
-    found, refusals = [], []
-    for branching in branchings(schedule.loop, settings.machine, settings.branches, settings.target == "openmp"):
-        if not planner.can_branch(branching):
+    ways = branchings(schedule.loop, settings.machine, settings.branches, settings.target == "openmp")
+    tried: dict[Branching, list[Candidate | Refusal]] = {way: [] for way in ways if planner.can_branch(way)}
+    # Lowering takes most of polyvec's time, so only the ways that keep up with the best get to be wider.
+    racing = {way: _ever_wider(planner, way) for way in tried}
+    while latest := {way: outcome for way, wider in racing.items() if (outcome := next(wider, None))}:
+        costs = {way: outcome.cost if isinstance(outcome, Candidate) else inf for way, outcome in latest.items()}
+        for way, outcome in latest.items():
+            tried[way].append(outcome)
+            if costs[way] > min(costs.values()) * LEFT_BEHIND and not settings.record:
+                del racing[way]
+    outcomes = [outcome for own in tried.values() for outcome in own]
+    if found := [outcome for outcome in outcomes if isinstance(outcome, Candidate)]:
+        return found
+    refusals = (outcome for outcome in outcomes if isinstance(outcome, Refusal))
+    raise next(refusals, Refusal("a dependence leaves no room for a group of iterations"))
+
+
+def _ever_wider(planner: "_Planner", branching: Branching) -> Iterator[Candidate | Refusal]:
+    """Stops once more width does not pay."""
+    previous, hopeless = inf, HOPELESS * planner.original * planner.loop.granule
+    for width in planner.widths(branching):
+        try:
+            candidate = planner.candidate(width, branching)
+        except Refusal as refusal:
+            yield refusal
             continue
-        previous = inf
-        for width in planner.widths(branching):
-            try:
-                found.append(planner.candidate(width, branching))
-            except Refusal as refusal:
-                refusals.append(refusal)
-                continue
-            # Lowering takes time in proportion to the width, so stop once more of it does not pay.
-            gains = (
-                found[-1].cost < previous * WORTH_WIDENING
-                and found[-1].cost < HOPELESS * original * schedule.loop.granule
-            )
-            if not gains and planner.fills_registers(width):
-                break
-            previous = found[-1].cost
-    if not found:
-        raise refusals[0] if refusals else Refusal("a dependence leaves no room for a group of iterations")
-    return found
+        yield candidate
+        if candidate.cost >= min(previous * WORTH_WIDENING, hopeless) and planner.fills_registers(width):
+            return
+        previous = candidate.cost
 
 
 def _has_vector_work(schedule: Schedule) -> bool:
