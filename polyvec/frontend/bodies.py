@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from pycparser import c_ast
 
+from polyvec.frontend.calls import Lowering
 from polyvec.frontend.places import Place
-from polyvec.frontend.statements import MAX_STATEMENTS, Statements
+from polyvec.frontend.statements import MAX_STATEMENTS
 from polyvec.ir.build import temporary
 from polyvec.ir.expr import Expr, Variable
 from polyvec.ir.loop import Region
@@ -16,7 +17,7 @@ from polyvec.ir.types import I32
 LEAST_ACCESSES = 4  # Of vectors. With fewer, a function is a helper, which is widened where it is called.
 
 
-def body_region(lowering: Statements, function: c_ast.FuncDef) -> tuple[Region, str] | None:
+def body_region(lowering: Lowering, function: c_ast.FuncDef) -> tuple[Region, str] | None:
     """And the C type of the function's result. None for a function that is no candidate."""
     prefix, returned = lowering.home.file.unit.prefix, lowering.scope.type_of(function.decl.type.type).plain
     if not returned.is_scalar and returned.kind != "void":

@@ -10,12 +10,13 @@ from typing import Literal
 from pycparser import c_ast
 from pycparser.c_generator import CGenerator
 
+from polyvec.frontend.calls import Lowering
 from polyvec.frontend.ctype import CType
 from polyvec.frontend.extent import matching
 from polyvec.frontend.loops import Program, Readable
 from polyvec.frontend.places import has_array, is_constant
 from polyvec.frontend.scope import TYPE_KEYWORDS, Scope, Symbol
-from polyvec.frontend.statements import LOOPS, Statements
+from polyvec.frontend.statements import LOOPS
 from polyvec.frontend.syntax import Syntax, descendants, token_of
 from polyvec.ir.stmt import Block
 
@@ -215,7 +216,7 @@ def _text(node: c_ast.Node) -> str:
 def _entry(statement: c_ast.Node, scope: Scope, program: Program) -> Block:
     clause = getattr(statement, "init", None)
     declared = [(node, scope.declare(node)) for node in getattr(clause, "decls", [])]
-    lowering = Statements(scope, program.semantics)
+    lowering = Lowering(scope, program.semantics)
     for node, symbol in declared:
         if symbol and node.init:
             lowering.statement(c_ast.Assignment("=", c_ast.ID(node.name, node.coord), node.init, node.coord))

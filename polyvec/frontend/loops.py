@@ -9,6 +9,7 @@ from pycparser import c_ast
 
 from polyvec.frontend.bans import file_ban
 from polyvec.frontend.bodies import body_region
+from polyvec.frontend.calls import Lowering, evaluator
 from polyvec.frontend.checks import Check, MacroUses
 from polyvec.frontend.compiler import Compiler
 from polyvec.frontend.extent import (
@@ -25,7 +26,7 @@ from polyvec.frontend.macros import FunctionMacros
 from polyvec.frontend.scope import FileScope, Scope
 from polyvec.frontend.sharing import stored_by_threads
 from polyvec.frontend.sources import FunctionText, Sources
-from polyvec.frontend.statements import LOOPS, Statements, evaluator
+from polyvec.frontend.statements import LOOPS
 from polyvec.frontend.syntax import Syntax, descendants, reading_refusal, require_modest, token_of
 from polyvec.frontend.text import LOOP_KEYWORDS, LOOP_MARK, SourceText
 from polyvec.frontend.tokens import WORD
@@ -156,7 +157,7 @@ class _Function:
             yield from [FoundLoop(self.name, self._position(self.body), content)] if content else []
 
     def _read_body(self, function: c_ast.FuncDef, scope: Scope, ban: str) -> Readable | None:
-        lowering, macros = Statements(scope, self.program.semantics), MacroUses()
+        lowering, macros = Lowering(scope, self.program.semantics), MacroUses()
         if not (read := body_region(lowering, function)):
             return None
         if ban or any(re.match(r"polyvec +off\b", text) for texts in self.syntax.pragmas.values() for text in texts):
@@ -227,7 +228,7 @@ class _Function:
         if self.macros.may_gain_threads:
             macros.tests["defined _OPENMP"] = None
         macros.add(unit, self.source, extent.start, extent.end)
-        lowering = Statements(scope, self.program.semantics)
+        lowering = Lowering(scope, self.program.semantics)
         body = lowering.iteration(loop)
         self.macros.add_helpers(macros, lowering.helpers)
         variables = {symbol: place.expr for symbol, place in lowering.externals.items() if not place.in_memory}

@@ -1,21 +1,19 @@
-"""C statements and calls to IR. Jumps become forward gotos, and helpers are inlined."""
+"""C statements to IR. Jumps become forward gotos."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from pycparser import c_ast
 
-from polyvec.frontend.copies import COPYING, small_copy
-from polyvec.frontend.ctype import LONG, CType, promoted
-from polyvec.frontend.expressions import NOTHING, EndsLoop, Expressions, T
-from polyvec.frontend.library import ENDS_PROGRAM, is_library_function, library_call, library_constant
+from polyvec.frontend.ctype import promoted
+from polyvec.frontend.expressions import NOTHING, Expressions
 from polyvec.frontend.places import Place, Value
-from polyvec.frontend.scope import Evaluator, Scope, Symbol
-from polyvec.frontend.syntax import CASE_RANGE, Syntax, descendants, require_modest
-from polyvec.frontend.vectors import is_vector_table, vector_call
-from polyvec.ir.build import TRUE, all_of, compare, const, convert, not_, serial, temporary, value_of
+from polyvec.frontend.scope import Scope, Symbol
+from polyvec.frontend.syntax import CASE_RANGE, descendants
+from polyvec.frontend.vectors import is_vector_table
+from polyvec.ir.build import TRUE, all_of, compare, const, convert, not_, serial, temporary
 from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Semantics
 from polyvec.ir.source import Refusal
@@ -23,20 +21,13 @@ from polyvec.ir.stmt import Assign, Block, Goto, If, Label, Leave, Stmt, While, 
 from polyvec.ir.types import BOOL
 
 LOOPS = (c_ast.For, c_ast.While, c_ast.DoWhile)
-MAX_CALL_DEPTH = 6
 MAX_STATEMENTS = 400
-MAX_GAPS = 4  # Places in a helper that cannot be modelled. With more, the whole call is left to the original.
 MAX_TABLE = 16  # Elements.
-LIKELY = 0.99
 _JUMP_TARGETS = (c_ast.Label, c_ast.Case, c_ast.Default)
 
 
-def _label(purpose: str) -> str:
+def new_label(purpose: str) -> str:
     return f"{purpose}.{serial()}"
-
-
-class _TooManyGaps(Exception):
-    """Ends the reading of a helper."""
 
 
 @dataclass
@@ -57,8 +48,8 @@ def _jump_targets(code: c_ast.Node | None) -> list[c_ast.Node]:
     return [node for node in descendants(code) if isinstance(node, _JUMP_TARGETS)]
 
 
-def _jumps_within(body: c_ast.Node) -> Jumps:
-    return Jumps({node.name: _label(node.name) for node in _jump_targets(body) if isinstance(node, c_ast.Label)})
+def jumps_within(body: c_ast.Node) -> Jumps:
+    return Jumps({node.name: new_label(node.name) for node in _jump_targets(body) if isinstance(node, c_ast.Label)})
 
 
 def _has_effect(node: c_ast.Node) -> bool:
@@ -86,15 +77,13 @@ def _what_still_matters(unreachable: Sequence[c_ast.Node | None]) -> list[c_ast.
 class Statements(Expressions):
     def __init__(self, home: Scope, semantics: Semantics) -> None:
         super().__init__(home, semantics)
-        self.helpers: dict[Syntax, str] = {}
         self._jumps = Jumps()
-        self._depth = 0
+        self._depth = 0  # Of helpers.
         self._statements_seen = 0
-        self._gaps: list[Leave] = []  # In the helper that is being read, and in those that it has inlined.
 
     def iteration(self, loop: c_ast.Node) -> Block:
         """One iteration of the region's loop, from its test to its step."""
-        self._jumps = _jumps_within(loop)
+        self._jumps = jumps_within(loop)
 
         def test() -> None:
             if loop.cond:
@@ -112,7 +101,7 @@ class Statements(Expressions):
 
     def whole_body(self, body: c_ast.Compound, result: Place | None) -> Block:
         """A function's body, as a region that runs once."""
-        self._jumps = replace(_jumps_within(body), on_return=_label("return"), result=result)
+        self._jumps = replace(jumps_within(body), on_return=new_label("return"), result=result)
         self.statement(body)
         return (*self.out, Label(self._jumps.on_return or ""))
 
@@ -125,7 +114,7 @@ class Statements(Expressions):
             self._jumps = outer
 
     def _body_and_step(self, loop: c_ast.Node, on_break: str | None) -> None:
-        on_continue = _label("continue")
+        on_continue = new_label("continue")
         with self._jumping(replace(self._jumps, on_break=on_break, on_continue=on_continue)):
             self.out += self._nested(loop.stmt)
         self.out.append(Label(on_continue))
@@ -152,16 +141,6 @@ class Statements(Expressions):
             if self._statements_seen > MAX_STATEMENTS:
                 raise Refusal(f"it has more than {MAX_STATEMENTS} statements, counting its helpers")
             self.attempt(node, lambda: self._statement(node))
-
-    def attempt(self, node: c_ast.Node, lower: Callable[[], T]) -> T | None:
-        result = super().attempt(node, lower)
-        if self._depth and len(self._gaps) > MAX_GAPS and self._statements_seen <= MAX_STATEMENTS:
-            raise _TooManyGaps
-        return result
-
-    def leave(self, gap: Leave) -> None:
-        super().leave(gap)
-        self._gaps += [gap] * (gap.kind == "opaque")
 
     def _statement(self, node: c_ast.Node) -> None:
         jumps = self._jumps
@@ -267,7 +246,7 @@ class Statements(Expressions):
         return [(part, given.get(number)) for number, part in enumerate(self.parts(whole))]
 
     def _inner_loop(self, node: c_ast.Node) -> None:
-        on_break, goes_on = _label("break"), temporary("t", BOOL)
+        on_break, goes_on = new_label("break"), temporary("t", BOOL)
 
         def test() -> None:
             self.out.append(Assign(goes_on, self.truth(node.cond) if node.cond else TRUE))
@@ -286,9 +265,9 @@ class Statements(Expressions):
     def _switch(self, node: c_ast.Switch) -> None:
         tested = self.value(node.cond)
         subject = self.remember(convert(tested.expr, promoted(tested.type).scalar))
-        on_break = _label("break")
+        on_break = new_label("break")
         owned = descendants(node.stmt, lambda inner: not isinstance(inner, c_ast.Switch))
-        cases = {case: _label("case") for case in owned if isinstance(case, c_ast.Case | c_ast.Default)}
+        cases = {case: new_label("case") for case in owned if isinstance(case, c_ast.Case | c_ast.Default)}
         site = self.site(node.cond)
         for case, label in cases.items():
             if isinstance(case, c_ast.Case):
@@ -322,110 +301,8 @@ class Statements(Expressions):
             self.out += code
         return Value(self.remember(result.expr), result.type)
 
-    def call(self, node: c_ast.FuncCall) -> Value:
-        spelled = node.name.name if isinstance(node.name, c_ast.ID) else ""
-        symbol = self.scope.lookup(spelled) if spelled else None
-        if not spelled or (symbol and symbol.kind != "function"):
-            raise Refusal("it calls a function through a pointer")
-        name, arguments = spelled.removeprefix("__builtin_"), node.args.exprs if node.args else []
-        if (not symbol or symbol.system) and (known := vector_call(self, name, node)):
-            return known
-        standard = name != spelled or bool(symbol and symbol.system and self.is_visible(symbol))
-        if symbol and symbol.definition and not self.scope.file.unit.place(symbol.definition.start).system:
-            standard = False
-        if (standard and name in ENDS_PROGRAM) or (symbol and "noreturn" in symbol.attributes):
-            raise EndsLoop(f"it calls {spelled}")
-        if standard and name == "expect":
-            value, expected = self.values(arguments)
-            if value_of(expected.expr) is not None:
-                self.expected[convert(value.expr, BOOL)] = LIKELY if expected.expr.data else 1 - LIKELY
-            return self.converted(value, LONG)
-        if standard and (constant := library_constant(name)):
-            return constant
-        if standard and name in COPYING:
-            return small_copy(self, name, arguments)
-        if standard and is_library_function(name):
-            result, sets_errno = library_call(name, self.values(arguments), self.semantics)
-            if sets_errno:
-                self.out.append(If(sets_errno, (Leave(self.site(node), f"{name} sets errno", "special"),)))
-            return result
-        if not symbol or not symbol.definition or standard:
-            raise Refusal(f"it calls {spelled}, whose definition polyvec cannot see")
-        return self._inline_if_clear(symbol, self.values(arguments))
-
-    def _inline_if_clear(self, symbol: Symbol, arguments: list[Value]) -> Value:
-        """Leaves no trace of a helper with too many gaps, so that later calls need not read it again."""
-        if not symbol.first_gap or self._depth < symbol.opaque_from_depth:
-            outer, self._gaps = self._gaps, []
-            before = len(self.out), self._statements_seen, dict(self.checks), dict(self.externals), dict(self.helpers)
-            try:
-                return self._inline(symbol, arguments)
-            except _TooManyGaps:
-                symbol.first_gap, symbol.opaque_from_depth, self._gaps = self._gaps[0], self._depth, []
-                length, self._statements_seen, self.checks, self.externals, self.helpers = before
-                del self.out[length:]
-            finally:
-                self._gaps = outer + self._gaps
-        raise Refusal(symbol.first_gap.reason, symbol.first_gap.site.position)
-
-    def _inline(self, symbol: Symbol, arguments: list[Value]) -> Value:
-        assert symbol.definition
-        name, syntax = symbol.name, self.scope.file.syntax(symbol.definition)
-        function = syntax.tree[-1]
-        if self._depth >= MAX_CALL_DEPTH or syntax is self.home.syntax:
-            raise Refusal(f"it calls {name}, which is recursive or nested too deeply")
-        if symbol.attributes & {"weak", "alias", "ifunc", "optimize", "target"} or function.param_decls:
-            raise Refusal(f"it calls {name}, which is old-style, replaceable or compiled with other options")
-        require_modest(function, len(syntax.tokens), f"it calls {name}, which")
-        caller = self.scope
-        self.scope = Scope(caller.file, syntax, None)
-        self.scope.on_type = caller.on_type
-        self.scope = self.scope.child()
-        self._depth += 1
-        try:
-            with self.as_a_whole():
-                return self._helper_body(function, arguments)
-        finally:
-            self.scope = caller
-            self._depth -= 1
-            self.helpers[syntax] = name
-
-    def _helper_body(self, function: c_ast.FuncDef, arguments: list[Value]) -> Value:
-        parameters = self.scope.declare_parameters(function)
-        if len(parameters) != len(arguments):
-            raise Refusal(f"it calls {function.decl.name} with a variable number of arguments")
-        for parameter, argument in zip(parameters, arguments, strict=True):
-            place = self.allocate(parameter, "argument")
-            self._set(place, self.converted(argument, parameter.type), c_ast.ID(parameter.name, function.coord))
-        returned = self.scope.type_of(function.decl.type.type).plain
-        result = None
-        if returned.kind != "void":
-            scalar = returned.kind != "record"
-            result = (
-                Place(temporary("t", returned.scalar), returned, False)
-                if scalar
-                else self.private_object("copy", returned)
-            )
-        on_return, first = _label("return"), len(self.out)
-        with self._jumping(replace(_jumps_within(function.body), on_return=on_return, result=result)):
-            self.statement(function.body)
-        if any(isinstance(s, Goto) and s.label == on_return for s in statements(self.out[first:])):
-            self.out.append(Label(on_return))
-        return Value(result.expr, returned) if result else NOTHING
-
 
 _NOT_EXPRESSIONS = (
     *LOOPS, c_ast.If, c_ast.Switch, c_ast.Compound, c_ast.Decl, c_ast.Typedef, c_ast.EmptyStatement, c_ast.Goto,
     c_ast.Break, c_ast.Continue, c_ast.Return, c_ast.StaticAssert,
 )  # fmt: skip
-
-
-def evaluator(semantics: Semantics) -> Evaluator:
-    def evaluate(scope: Scope, node: c_ast.Node) -> tuple[CType, Expr | None]:
-        lowering = Statements(scope, semantics)
-        if lowering.is_lvalue(node):
-            return lowering.unevaluated(node), None
-        value = lowering.value(node)
-        return value.type, value.expr if value.expr.op == "const" else None
-
-    return evaluate

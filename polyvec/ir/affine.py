@@ -6,10 +6,10 @@ The guard of a nest keeps each product of parameters below SMALL, so these are c
 from collections.abc import Iterable
 from functools import lru_cache, reduce
 
-from polyvec.ir.build import add, binary, const, convert, mul, neg, serial, sub
+from polyvec.ir.build import add, binary, const, serial
 from polyvec.ir.dump import expression_text
 from polyvec.ir.expr import Expr, Variable
-from polyvec.ir.polynomial import Expander, Monomial, Polynomial
+from polyvec.ir.polynomial import Expander, Monomial, Polynomial, summed
 from polyvec.ir.ranges import value_range
 from polyvec.ir.types import I64
 
@@ -68,7 +68,7 @@ def is_affine(value: Polynomial) -> bool:
     )
 
 
-def _rank(term: tuple[Monomial, int]) -> object:
+def _rank(term: tuple[Monomial, int]) -> tuple[bool, bool, list[tuple[int, str]]]:
     names = [(getattr(atom.data, "serial", 0), expression_text(atom)) for atom in term[0]]
     return not term[0], term[1] < 0, names
 
@@ -77,12 +77,7 @@ def expression(value: Polynomial) -> Expr:
     """Equal polynomials give the same node."""
     if not is_regular(value) or any(atom.type.kind == "pointer" for atom in value.atoms):
         return value.expression()
-    total = None
-    for monomial, coefficient in sorted(value.terms.items(), key=_rank):  # type: ignore[arg-type]
-        term = reduce(mul, [*(convert(atom, I64) for atom in monomial), number(abs(coefficient))])
-        signed = neg(term) if coefficient < 0 else term
-        total = signed if total is None else (sub if coefficient < 0 else add)(total, term)
-    return total or number(0)
+    return summed(sorted(value.terms.items(), key=_rank), I64)
 
 
 @lru_cache(maxsize=16384)

@@ -89,15 +89,19 @@ class Polynomial:
         largest = sum(reduce(lambda bound, atom: bound * -atom.type.signed.minimum, m, abs(c)) for m, c in terms)
         signed = largest < 1 << 62 or (len(terms) == 1 and terms[0][1] == 1 and len(terms[0][0]) == 1)
         work = I64 if signed and type == I64 else U64 if type.size == 8 else type.unsigned
-        total = None
-        for monomial, coefficient in terms:
-            factors = [convert(atom, work) for atom in monomial]
-            term = reduce(mul, [*factors, const(abs(coefficient), work)])
-            if total is None:
-                total = neg(term) if coefficient < 0 else term
-            else:
-                total = (sub if coefficient < 0 else add)(total, term)
-        return convert(total or const(0, work), type)
+        return convert(summed(terms, work), type)
+
+
+def summed(terms: Iterable[tuple[Monomial, int]], type: Type) -> Expr:
+    """In the given order."""
+    total = None
+    for monomial, coefficient in terms:
+        term = reduce(mul, [*(convert(atom, type) for atom in monomial), const(abs(coefficient), type)])
+        if total is None:
+            total = neg(term) if coefficient < 0 else term
+        else:
+            total = (sub if coefficient < 0 else add)(total, term)
+    return total or const(0, type)
 
 
 def varying(variables: Iterable[Expr] = ()) -> Search:

@@ -11,10 +11,7 @@ from polyvec.ir.access import Access
 from polyvec.ir.logic import exclusive
 from polyvec.ir.loop import Region
 from polyvec.polyhedral.aliasing import never_overlap
-
-MAX_OPERATIONS = 100_000
-CONTEXT = isl.Context()
-CONTEXT.set_max_operations(MAX_OPERATIONS)
+from polyvec.polyhedral.context import CONTEXT, within_budget
 
 
 class Dependence(NamedTuple):
@@ -34,9 +31,9 @@ class Dependences(NamedTuple):
 
 
 @lru_cache(maxsize=65536)
+@within_budget()
 def _least_distance(gap: int, source: tuple[int, int], sink: tuple[int, int], at_least: int) -> int | None:
     """Each reference is a stride and a size; the sink starts `gap` bytes after the source."""
-    CONTEXT.reset_operations()
 
     def touched(offset: int, stride: int, size: int) -> isl.Map:
         return isl.Map(f"{{ [k] -> [b] : k >= 0 and 0 <= b - ({offset}) - ({stride}k) < {size} }}", context=CONTEXT)

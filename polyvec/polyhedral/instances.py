@@ -3,8 +3,7 @@
 Bounds, conditions and subscripts that are not affine are left out, so that "may" errs on the safe side.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
 from typing import Any
 
@@ -18,10 +17,9 @@ from polyvec.ir.nest import Level, Reference, Stack
 from polyvec.ir.polynomial import Monomial, Polynomial
 from polyvec.ir.source import Refusal
 from polyvec.ir.types import BOOL, I64
-from polyvec.polyhedral.dependences import CONTEXT
+from polyvec.polyhedral.context import CONTEXT, TOO_LONG, within_budget
 
 MAX_QUESTIONS = 6000  # For one nest.
-_TOO_LONG = "its dependences take too long to work out"
 _ONE = Polynomial.of(1)
 
 
@@ -54,18 +52,9 @@ def is_exact(stack: Stack, guard: Expr) -> bool:
     return all(term is TRUE or constraint(term) for term in guards) and all(level.is_affine for level in stack)
 
 
-@contextmanager
-def _within_budget() -> Iterator[None]:
-    CONTEXT.reset_operations()
-    try:
-        yield
-    except isl.Error as error:
-        raise Refusal(_TOO_LONG) from error
-
-
 @lru_cache(maxsize=16384)
 def _is_empty(text: str) -> bool:
-    with _within_budget():
+    with within_budget():
         return bool(isl.Set(text, context=CONTEXT).is_empty())
 
 
@@ -109,7 +98,7 @@ class Instances:
     def _is_possible(self, system: _System) -> bool:
         self._questions += 1
         if self._questions > MAX_QUESTIONS:
-            raise Refusal(_TOO_LONG)
+            raise Refusal(TOO_LONG)
         known = set(system.parameters)
         system.require((fact for fact in self._facts if known.issuperset(filter(None, fact.terms))), {})
         return not _is_empty(str(system))
@@ -170,11 +159,11 @@ class Domain:
         names = system.domain(stack, guard, "c" * len(stack))
         system.constraints[f"x = {system.text(subscript or Polynomial(), names)}"] = None
         self._values = {name: expression(Polynomial([(m, 1)])) for m, name in system.parameters.items()}
-        with _within_budget():
+        with within_budget():
             self._set = isl.Set(str(system), context=CONTEXT)
 
     @property
-    @_within_budget()
+    @within_budget()
     def runs(self) -> Expr:
         condition = self._set.params().coalesce()
         if condition.is_empty():
@@ -182,7 +171,7 @@ class Domain:
         build = isl.AstBuild.from_context(isl.Set.universe(condition.get_space()))
         return convert(self._read(build.expr_from_set(condition)), BOOL)
 
-    @_within_budget()
+    @within_budget()
     def ends(self) -> list[Expr]:
         """The least and the greatest value of the subscript, where it runs."""
         build = isl.AstBuild.from_context(self._set.params())

@@ -18,6 +18,7 @@ from polyvec.ir.expr import Expr, uses, walk
 from polyvec.ir.loop import Loop, Store
 from polyvec.ir.source import Refusal, Site
 from polyvec.polyhedral.dependences import Dependence, dependences
+from polyvec.transform.components import ordered_components
 from polyvec.transform.cover import cheapest_cover
 from polyvec.transform.forwarding import can_forward
 from polyvec.transform.schedule import MAX_GROUP
@@ -90,7 +91,8 @@ def choose(rows: list[frozenset[Renaming]], weights: dict[Renaming, int], strate
         rows = [frozenset(renaming for renaming in row if renaming.kind == "SiVR") for row in rows]
         if not all(rows):
             raise Refusal("a dependence cycle needs source renaming, which --renaming calland does not use")
-    numbered = [frozenset(map(candidates.index, row)) for row in rows]
+    numbers = {candidate: number for number, candidate in enumerate(candidates)}
+    numbered = [frozenset(map(numbers.__getitem__, row)) for row in rows]
     return {candidates[number] for number in cheapest_cover([weights[c] for c in candidates], numbered)}
 
 
@@ -188,14 +190,10 @@ def _ranks(edges: list[Edge], ends: list[End], chosen: set[Renaming]) -> dict[Si
     graph, nodes = _graph(edges, chosen)
     nodes = list(dict.fromkeys([*nodes, *(_node(end, chosen) for end in ends)]))
     graph.add_nodes_from(range(len(nodes)))
-    components = nx.condensation(graph)
 
-    def place(component: int) -> int:
-        members = (nodes[number] for number in components.nodes[component]["members"])
+    def place(component: list[int]) -> int:
+        members = (nodes[number] for number in component)
         return min(member.statement if isinstance(member, End) else 0 for member in members)
 
-    order = nx.lexicographical_topological_sort(components, key=place)
-    rank = {
-        nodes[number]: at for at, component in enumerate(order) for number in components.nodes[component]["members"]
-    }
+    rank = {nodes[number]: at for at, component in enumerate(ordered_components(graph, place)) for number in component}
     return {end.site: rank[_node(end, chosen)] for end in ends if end.site}

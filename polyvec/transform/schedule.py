@@ -12,6 +12,7 @@ from polyvec.ir.logic import exclusive
 from polyvec.ir.loop import Carried, Exit, Loop, Store
 from polyvec.ir.source import Position, Refusal, Site
 from polyvec.polyhedral.dependences import dependences
+from polyvec.transform.components import ordered_components
 from polyvec.transform.recurrences import Recurrence, Reduction, Scan
 
 MAX_GROUP = 256
@@ -133,20 +134,18 @@ def schedule_for(loop: Loop, recurrences: Sequence[Recurrence], ranks: Mapping[S
     graph: nx.DiGraph[int] = nx.DiGraph()
     graph.add_nodes_from(range(len(tasks)))
     graph.add_edges_from((number[link.before], number[link.after]) for link in binding)
-    components = nx.condensation(graph)
-    members = {c: [tasks[at] for at in sorted(components.nodes[c]["members"])] for c in components}
-    tangled = {task for group in members.values() if len(group) > 1 for task in group}
-    if tangled.intersection(recurrences):
-        return schedule_for(loop, [r for r in recurrences if r not in tangled], ranks, widest)
 
-    def priority(component: int) -> tuple[int, float]:
-        site = site_of(members[component][0])
+    def priority(component: list[int]) -> tuple[int, float]:
+        site = site_of(tasks[component[0]])
         nearest = site if site in ranks else min(ranks, key=lambda other: abs(other.order - site.order))
         return ranks[nearest], site.order
 
+    groups = [[tasks[at] for at in component] for component in ordered_components(graph, priority)]
+    tangled = {task for group in groups if len(group) > 1 for task in group}
+    if tangled.intersection(recurrences):
+        return schedule_for(loop, [r for r in recurrences if r not in tangled], ranks, widest)
     steps: list[Step] = []
-    for component in nx.lexicographical_topological_sort(components, key=priority):
-        group = members[component]
+    for group in groups:
         at = number[group[0]]
         steps.append(_serial(group, binding) if len(group) > 1 or graph.has_edge(at, at) else group[0])
     return Schedule(loop, _with_groups_together(steps, binding), widest, links)

@@ -10,6 +10,7 @@ from polyvec.ir.nest import Body, Carry, Item, Level, Stack, defined_by, inputs,
 from polyvec.ir.nest_rewriting import rewritten_level, substitution
 from polyvec.polyhedral.instances import Instances
 from polyvec.polyhedral.legality import any_meet
+from polyvec.transform.components import ordered_components
 
 
 def distributed(instances: Instances, level: Level, stack: Stack) -> tuple[Level, ...]:
@@ -36,9 +37,7 @@ def distributed(instances: Instances, level: Level, stack: Stack) -> tuple[Level
         directions = ["<", "="] if early < late else ["<"]
         if any(any_meet(instances, own[early], own[late], outer + direction) for direction in directions):
             graph.add_edge(early, late)
-    components = nx.condensation(graph)
-    members = {component: sorted(components.nodes[component]["members"]) for component in components}
-    groups = (members[c] for c in nx.lexicographical_topological_sort(components, key=lambda c: members[c][0]))
+    groups = ordered_components(graph, min)
     return tuple(
         replace(
             level,
