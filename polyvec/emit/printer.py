@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 
 from polyvec.emit.expressions import UNARY, ExpressionPrinter
 from polyvec.emit.functions import FUNCTION_NAMES
@@ -30,8 +31,12 @@ from polyvec.machine.intrinsics import register_type
 def _mentioned(statement: Stmt) -> list[Expr]:
     """The temporaries and local arrays in the statement itself."""
     own = [statement.target] if isinstance(statement, Assign) else []
-    nodes = walk([*own, *operands(statement), *(total for _, total in getattr(statement, "reductions", ()))])
-    return [node for node in nodes if node.op == "table" or (node.op in ("var", "object") and node.data.serial)]
+    return _locals_in(*own, *operands(statement), *(total for _, total in getattr(statement, "reductions", ())))
+
+
+@lru_cache(maxsize=4096)  # Each block around a statement asks.
+def _locals_in(*values: Expr) -> list[Expr]:
+    return [node for node in walk(values) if node.op == "table" or (node.op in ("var", "object") and node.data.serial)]
 
 
 class Printer:

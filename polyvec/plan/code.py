@@ -1,7 +1,6 @@
 """Builds straight-line code in single assignments, sharing equal values and moving fixed ones out of the loop."""
 
-from collections import ChainMap
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -29,7 +28,7 @@ class Code:
         self.body: list[Stmt] = []
         self.memory = 0  # Changes with each store.
         # What has been computed on the way to the current statement. Recipes keep their own entries here too.
-        self.known: MutableMapping[Any, Any] = ChainMap()
+        self.known: dict[Any, Any] = {}
         self.names = {} if names is None else names  # The user's names for temporaries, which are then not merged away.
         self._fixed: dict[Expr, Expr] = {}
         self._fixed_values: set[Expr] = set()
@@ -96,8 +95,7 @@ class Code:
     def block(self) -> Iterator[list[Stmt]]:
         """A nested block, whose values are forgotten at its end."""
         outer, known = self.body, self.known
-        assert isinstance(known, ChainMap)
-        self.body, self.known = [], known.new_child()
+        self.body, self.known = [], known.copy()
         try:
             yield self.body
         finally:

@@ -130,7 +130,9 @@ def block_cost(block: Block, machine: Machine) -> float:
 
 
 def _statement_cost(statement: Stmt, machine: Machine) -> float:
-    own = sum(operation_cost(node, machine).issue for node in walk(operands(statement)))
+    own = sum([operation_cost(node, machine).issue for node in walk(operands(statement)) if node.op not in _FREE])
+    if isinstance(statement, Assign):
+        return own
     branch, mispredict = cost_of(machine, "branch").issue, cost_of(machine, "mispredict").issue
     match statement:
         case Write(_, value):
@@ -189,24 +191,23 @@ def _staying(body: Block) -> Iterator[Stmt]:
 
 def _carried_latency(body: Block, machine: Machine) -> float:
     depths: dict[Expr, dict[Expr, float]] = {}  # For each value, its distance from variables of the previous trip.
-    assignments = [statement for statement in _staying(body) if isinstance(statement, Assign)]
+    assignments = [(s, walk([s.value])) for s in _staying(body) if isinstance(s, Assign)]
     read_first: set[Expr] = set()
     assigned: set[Expr] = set()
-    for statement in assignments:
-        read_first.update(node for node in walk([statement.value]) if node.op == "var" and node not in assigned)
+    for statement, nodes in assignments:
+        read_first.update([node for node in nodes if node.op == "var" and node not in assigned])
         assigned.add(statement.target)
     sources = read_first & assigned
+    depths.update({source: {source: 0} for source in sources})
     longest = 0.0
-    for statement in assignments:
-        for node in walk([statement.value]):
-            if node in sources:
-                depths[node] = {node: 0}
-            elif node.op != "var":
-                merged: dict[Expr, float] = {}
+    for statement, nodes in assignments:
+        for node in nodes:
+            if node.args:
+                latency = 0 if node.op in _FREE else operation_cost(node, machine).latency
+                merged = depths[node] = {}
                 for arg in node.args:
                     for source, depth in depths.get(arg, {}).items():
-                        merged[source] = max(merged.get(source, 0), depth + operation_cost(node, machine).latency)
-                depths[node] = merged
+                        merged[source] = max(merged.get(source, 0), depth + latency)
         if statement.target in sources:
             longest = max(longest, depths.get(statement.value, {}).get(statement.target, 0))
         else:
