@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from polyvec.commands.invocation import named_compiler
+from polyvec.commands.invocation import Invocation, named_compiler
 from polyvec.commands.options import Options
 from polyvec.commands.report import LoopReport
 from polyvec.commands.rewrite import rewrite_source
@@ -45,7 +45,7 @@ def vectorize(
     given: Options = options or Options()
     data = source.encode(errors="surrogateescape") if isinstance(source, str) else source
     text = SourceText(Path(path), data.decode("latin-1"), os.fspath(path))
-    named = named_compiler(given.cc)
+    named: Invocation = named_compiler(given.cc)
     result = rewrite_source(text, replace(given, cc=named.compiler, flags=(*named.flags, *given.flags, *flags)))
     output = result.output.decode(errors="surrogateescape") if isinstance(source, str) else result.output
     return Vectorized(output, result.loops, result.warnings, result.kernels.decode(errors="surrogateescape"))
