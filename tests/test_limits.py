@@ -126,11 +126,18 @@ def test_the_size_of_a_file(monkeypatch: pytest.MonkeyPatch) -> None:
         vectorize(NEIGHBOUR.ljust(1 + (1 << 20)), options=FORCED)
 
 
-def test_a_macro_that_explodes(monkeypatch: pytest.MonkeyPatch) -> None:
+def test_the_size_of_a_preprocessed_file(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(unit, "MAX_PREPROCESSED_BYTES", 1 << 20)
-    monkeypatch.setattr(processes, "MAX_PREPROCESSED_BYTES", 1 << 20)
+    definition = f"#define LONG extern int {'x' * 10_000};\n"
+    assert vectorize(definition + "LONG\n" * 90 + NEIGHBOUR, options=FORCED).loops[0].rewritten
     with pytest.raises(InputError, match="once preprocessed, the file is larger than the limit of 1 MiB"):
-        vectorize(SHAPES["macro doubling"](60), options=FORCED)
+        vectorize(definition + "LONG\n" * 110, options=FORCED)
+
+
+def test_a_macro_that_explodes(folder: Folder) -> None:
+    folder.write("in.c", each(60, "#define M@ M$ M$\n") + f'#define M60 "{"x" * 1000}"\nchar *text = M0;\n')
+    done = folder.polyvec("in.c", preexec_fn=_capped)
+    assert done.stderr == b"polyvec: error: its macros make one line grow by more than the limit of 8 MiB\n"
 
 
 @pytest.mark.parametrize(

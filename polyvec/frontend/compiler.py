@@ -8,7 +8,7 @@ from pathlib import Path
 
 from polyvec.frontend.flags import reading_flags
 from polyvec.frontend.processes import Rejected, started
-from polyvec.frontend.text import SourceText
+from polyvec.frontend.text import MAX_FILE_BYTES, SourceText
 from polyvec.frontend.wrappers import write_wrappers
 from polyvec.ir.loop import Semantics
 
@@ -25,7 +25,7 @@ class Compiler:
         return [self.command, *before, *self.reading_flags(), "-w", "-x", "c", *after]
 
     def run(self, before: Sequence[str], after: Sequence[str]) -> str:
-        with started(self._command(before, after)) as output:
+        with started(self._command(before, after), MAX_FILE_BYTES) as output:
             return output()
 
     @contextmanager
@@ -36,7 +36,7 @@ class Compiler:
                 copy.write_bytes(text.encode("latin-1"))
             except OSError as error:
                 raise OSError(error.errno, error.strerror, copy) from error  # A full disk's error names no file.
-            with started(self._command(["-iquote", str(path.parent)], [*action, str(copy)])) as output:
+            with started(self._command(["-iquote", str(path.parent)], [*action, str(copy)]), len(text)) as output:
                 yield output
 
     def preprocess(self, text: str, path: Path, *flags: str) -> str:

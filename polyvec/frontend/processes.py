@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 
-from polyvec.frontend.unit import MAX_PREPROCESSED_BYTES, require_small
+from polyvec.frontend.unit import require_small
 from polyvec.ir.errors import InputError
 
+MAX_LINE_GROWTH = 8 << 20  # A macro that explodes meets this long before the limit on the whole output.
 MAX_COMPILER_BYTES = 4 << 30
 MAX_COMPILER_SECONDS = 120  # Of CPU time.
 
@@ -42,13 +43,18 @@ def _stop(process: subprocess.Popen[bytes]) -> None:
 
 
 @contextmanager
-def started(command: Sequence[str]) -> Iterator[Callable[[], str]]:
+def started(command: Sequence[str], input_size: int) -> Iterator[Callable[[], str]]:
     """Gives a function that waits for the output. Leaving the block stops the compiler and all that it started."""
 
     def output() -> str:
         assert process.stdout
-        text = process.stdout.read(MAX_PREPROCESSED_BYTES + 1)
-        require_small(len(text))
+        text, line_start = bytearray(), 0
+        while block := process.stdout.read(1 << 20):
+            text += block
+            line_start = max(line_start, text.rfind(b"\n", -len(block)))
+            require_small(len(text))
+            if len(text) - line_start > input_size + MAX_LINE_GROWTH:
+                raise InputError(f"its macros make one line grow by more than the limit of {MAX_LINE_GROWTH >> 20} MiB")
         if process.wait():
             messages.seek(0)
             said = messages.read(_MESSAGE_BYTES).decode(errors="replace").rstrip()
