@@ -12,10 +12,11 @@ from pycparser import c_ast
 
 from polyvec.frontend.checks import Check
 from polyvec.frontend.ctype import INT, LONG, SIZE, VOID, CType, arithmetic, common, pointer, promoted
+from polyvec.frontend.dialect import ASSEMBLY, SAME_AS_CONDITION, UNKNOWN
 from polyvec.frontend.literals import literal
 from polyvec.frontend.places import Place, Places, Value
 from polyvec.frontend.scope import Scope
-from polyvec.frontend.syntax import ASSEMBLY, SAME_AS_CONDITION, UNKNOWN, token_of
+from polyvec.frontend.syntax import token_of
 from polyvec.frontend.vectors import vector_operation
 from polyvec.ir.access import base_of
 from polyvec.ir.build import (

@@ -8,10 +8,11 @@ from functools import lru_cache
 from pycparser import c_ast
 
 from polyvec.frontend.ctype import promoted
+from polyvec.frontend.dialect import CASE_RANGE
 from polyvec.frontend.expressions import NOTHING, Expressions
 from polyvec.frontend.places import Place, Value
 from polyvec.frontend.scope import Scope, Symbol
-from polyvec.frontend.syntax import CASE_RANGE, descendants
+from polyvec.frontend.syntax import descendants
 from polyvec.frontend.vectors import is_vector_table
 from polyvec.ir.build import TRUE, all_of, compare, const, convert, not_, serial, temporary
 from polyvec.ir.expr import Expr

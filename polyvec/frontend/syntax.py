@@ -10,11 +10,13 @@ from pycparser import c_ast
 from pycparser.c_lexer import CLexer, Token
 from pycparser.c_parser import CParser, ParseError
 
-from polyvec.frontend.dialect import ASSEMBLY as ASSEMBLY
-from polyvec.frontend.dialect import CASE_RANGE as CASE_RANGE
-from polyvec.frontend.dialect import SAME_AS_CONDITION as SAME_AS_CONDITION
-from polyvec.frontend.dialect import UNKNOWN as UNKNOWN
-from polyvec.frontend.dialect import Translation, closing, ends_operand, plain_words
+from polyvec.frontend.dialect import (
+    UNKNOWN,
+    Translation,
+    closing,
+    ends_operand,
+    plain_words,
+)
 from polyvec.frontend.text import END_MARK, LOOP_MARK
 from polyvec.frontend.tokens import quoted
 from polyvec.frontend.unit import Chunk, Unit, unescaped
