@@ -34,7 +34,8 @@ from polyvec.transform.schedule import Schedule, Serial, check_lane_loop
 Target = Literal["vector", "openmp"]
 USUAL_TRIPS = 1000
 STRIP, SHORT_STRIP = 256, 64
-STRIP_ENTRY, REDUCTION_ENTRY = 30, 100  # Cycles.
+STRIP_ENTRY, REDUCTION_ENTRY, TAKING_TURNS = 30, 100, 15  # Cycles.
+BY_LANE_FACTOR = 1.2  # Work that moves between vectors and scalars takes longer than the sum of its parts.
 MAX_WIDTH = 128
 MAX_SCATTERED = 32
 # For alignment to repay its cost: the accesses that a pair of groups aligns, and the vectors after scalar iterations.
@@ -186,13 +187,15 @@ class _Planner:
         nodes = walk(operand for statement in statements(loop.body) for operand in operands(statement))
         if self.settings.target == "vector" and not self.settings.force and all(node.type.lanes == 1 for node in nodes):
             raise Refusal("it only moves single elements, which vectors do not speed up")
-        each = loop_cost(loop, self.machine) + lowered.deferred * lowered.width * self.original
+        each = loop_cost(loop, self.machine) * (BY_LANE_FACTOR if lowered.by_lane else 1)
+        each += lowered.deferred * lowered.width * self.original
         return block_cost(block[:at] + block[at + 1 :], self.machine), each
 
     @cached_property
     def _guard_cost(self) -> float:
         aparts = check_lane_loop(self.schedule, 2)
-        return block_cost(staged(self.schedule, self.frame, aparts, (), (2, 2), 2).block, self.machine)
+        guard = block_cost(staged(self.schedule, self.frame, aparts, (), (2, 2), 2).block, self.machine)
+        return guard + TAKING_TURNS * any(leaving.kind != "special" for leaving in self.loop.exits)
 
     def candidate(self, width: int, branching: Branching) -> Candidate:
         once, each = self._costs(self.lower(width, branching, {})[0])
@@ -335,7 +338,9 @@ class _VectorPlanner(_Planner):
         if narrow is not full:
             short = to_the_end([narrow] * (2 * narrow.width < full.width), narrow, names)
             block = (If(compare("ge", COUNT, const(full.width, U64)), block, short, 1),)
-        threshold = self._threshold(narrow.width, main.width, self._guard_cost + pair_cost, self.original)
+        threshold = self._threshold(
+            narrow.width, main.width, self._guard_cost - TAKING_TURNS * bool(self.loop.exits) + pair_cost, self.original
+        )
         if ending := finishing(self.schedule, self.frame, Code(names), narrow.width):
             block = (If(compare("ge", COUNT, const(narrow.width, U64)), block, ending, 1),)
         reach = min(self.schedule.widest, max(main.width, 2 * self.machine.register_bytes // self._sizes[0]))

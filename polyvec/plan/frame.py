@@ -18,7 +18,7 @@ WAIT = Expr("var", U64, (), Variable("wait", -1))
 FOREVER = const(-2, U64)
 """The WAIT with which each turn starts: it stays if no later turn could do anything."""
 PAUSE = Expr("var", U64, (), Variable("pause", -1))
-"""A floor for WAIT, which doubles while turns achieve little."""
+"""A floor for WAIT, which grows while turns achieve little."""
 
 
 class Pointer(NamedTuple):
@@ -36,6 +36,7 @@ class LaneLoop:
     loop: While
     after: Block
     deferred: float = 0  # The share of iterations that are expected to be left to the original.
+    by_lane: bool = False  # Whether it runs a recurrence, or stores members of structs, lane by lane.
     repeatable: Block | None = None  # One group from ITERATION, if none of its loads is put off until after a store.
 
     @property

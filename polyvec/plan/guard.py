@@ -36,6 +36,7 @@ from polyvec.transform.schedule import Schedule, tasks_of
 
 WORTHWHILE_TURN = 32  # Iterations.
 HEAD_START = 4
+BACKING_OFF = 3  # How much longer the original runs after each turn that achieves little.
 WIDEST_WINDOW = 64  # Of groups whose overlap tests take one comparison.
 WORTH_SPLITTING = 24  # Iterations that repay the guards of several pieces.
 SHORT_CALLS = 0.1  # Their share. At 0, compilers would make them pay for the speed of the others.
@@ -320,4 +321,4 @@ def _handed_back(frame: Frame, safe: Rewriter, stops_early: bool) -> Iterator[St
 
 def between_turns() -> Block:
     wait = binary("max", binary("max", WAIT, PAUSE), _number(1))
-    return Assign(WAIT, wait), Assign(PAUSE, add(add(PAUSE, PAUSE), _number(1)))
+    return Assign(WAIT, wait), Assign(PAUSE, binary("mul", WAIT, _number(BACKING_OFF)))

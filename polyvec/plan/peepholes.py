@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from polyvec.ir.build import add, const, convert, not_
+from polyvec.ir.build import add, compare, const, convert, not_
 from polyvec.ir.expr import Expr, walk
 
 LEAST_SHUFFLED = 4  # Operations that one shuffle of bytes must replace.
@@ -17,26 +17,25 @@ def as_byte_shuffle(node: Expr) -> ByteShuffle | None:
     """For shifts, masks and ors that only move the bytes of one value, as in a change of byte order."""
     if node.op != "or" or node.type.kind != "uint" or node.type.size == 1:
         return None
-    size, steps = node.type.size, 0
+    size = node.type.size
     known: dict[Expr, list[tuple[Expr, int] | None]] = {}
     for part in walk([node], _moves_bytes):
+        known[part] = [(part, at) for at in range(size)]
         if not _moves_bytes(part):
-            known[part] = [(part, at) for at in range(size)]
             continue
-        x, y, amount, steps = known[part.args[0]], known[part.args[1]], part.args[1].data, steps + 1
-        if part.op == "or":
-            if any(a and b for a, b in zip(x, y, strict=True)):
-                return None
-            known[part] = [a or b for a, b in zip(x, y, strict=True)]
-        elif part.op == "and":
+        x, y, amount = known[part.args[0]], known[part.args[1]], part.args[1].data
+        if part.op == "and":
             known[part] = [byte if amount >> 8 * at & 1 else None for at, byte in enumerate(x)]
-        else:
+        elif part.op != "or":
             down = amount // 8 * (1 if part.op == "shr" else -1)
             known[part] = [x[at + down] if 0 <= at + down < size else None for at in range(size)]
-    sources = {byte[0] for byte in known[node] if byte}
-    if len(sources) != 1 or steps < LEAST_SHUFFLED:
+        elif len({byte[0] for byte in (*x, *y) if byte}) == 1 and not any(a and b for a, b in zip(x, y, strict=True)):
+            known[part] = [a or b for a, b in zip(x, y, strict=True)]
+    source = next(byte[0] for byte in known[node] if byte)
+    steps = sum(part is not source and _moves_bytes(part) for part in walk([node], lambda part: part is not source))
+    if steps < LEAST_SHUFFLED:
         return None
-    return ByteShuffle(sources.pop(), tuple(byte[1] if byte else None for byte in known[node]))
+    return ByteShuffle(source, tuple(byte[1] if byte else None for byte in known[node]))
 
 
 def _moves_bytes(node: Expr) -> bool:
@@ -63,7 +62,12 @@ def as_masked_step(node: Expr) -> Expr | None:
 
 
 def as_range_test(node: Expr) -> Expr | None:
-    """`low <= x && x <= high`, or its opposite, as one signed comparison."""
+    """`low <= x && x <= high`, or its opposite, as one signed comparison. Also a test of an unsigned top bit."""
+    if node.op == "lt" and (bounded := _bounded(node)) and bounded[0].type.kind == "uint":
+        value, low, high = bounded
+        negative = compare("lt", convert(value, value.type.signed), const(0, value.type.signed))
+        half = value.type.signed.maximum + 1
+        return negative if low == half else not_(negative) if high == half - 1 else None
     if node.op not in ("and", "or"):
         return None
     sides = [_bounded(side if node.op == "and" else not_(side)) for side in node.args]

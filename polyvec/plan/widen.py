@@ -14,7 +14,7 @@ from polyvec.ir.stmt import Assign, Break, If, Stmt, statements
 from polyvec.ir.types import U64
 from polyvec.machine.targets import Machine
 from polyvec.plan.branches import Branching, group_odds
-from polyvec.plan.carrying import Accumulation, Delay, Scanning, Updates, run_serially
+from polyvec.plan.carrying import Accumulation, Delay, Scanning, Updates, run_serially, sparse_updates
 from polyvec.plan.cleanup import without_unused
 from polyvec.plan.code import Code
 from polyvec.plan.cost import block_cost
@@ -86,7 +86,10 @@ class Widening:
             ending = Code()
             recipe.finish(lanes.narrower(lanes.width, ending))
             after += ending.before + ending.body
-        return replace(counted(lanes.width, code.before, code.body, after), repeatable=repeatable)
+        serial = any(isinstance(step, Serial) and not sparse_updates(self.loop, step) for step in steps)
+        spaced = self.memory.reads_late and all(access.regular for access in accesses(self.loop) if access.writes)
+        loop = counted(lanes.width, code.before, code.body, after)
+        return replace(loop, by_lane=serial or spaced, repeatable=repeatable)
 
     def _run(self, pending: list[list[Step]], tests: Sequence[Expr], updates: Updates) -> None:
         updates = list(updates)
