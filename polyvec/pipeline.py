@@ -7,7 +7,7 @@ from polyvec.ir.dump import block_lines, loop_lines
 from polyvec.ir.loop import Loop, Region
 from polyvec.ir.source import Refusal
 from polyvec.ir.verify import verify_expressions
-from polyvec.plan.choice import Settings
+from polyvec.plan.candidate import Settings
 from polyvec.plan.original import guess_odds, leave_to_the_compiler, leave_to_the_vectorizer, original_cost
 from polyvec.plan.plans import Piece, Plan, ranked
 from polyvec.plan.profile import has_conditions, informed

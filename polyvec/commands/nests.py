@@ -9,7 +9,7 @@ from polyvec.frontend.loops import Readable
 from polyvec.ir.nest import Nest
 from polyvec.ir.nest_dump import tree_lines
 from polyvec.ir.source import Refusal
-from polyvec.plan.choice import Settings
+from polyvec.plan.candidate import Settings
 from polyvec.plan.nests.choice import Alone, NestPlan, NestPlanner
 from polyvec.plan.plans import Lowered
 from polyvec.polyhedral.legality import Dependent

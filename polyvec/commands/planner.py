@@ -17,7 +17,7 @@ from polyvec.ir.loop import Loop
 from polyvec.ir.source import Position, Refusal
 from polyvec.machine.targets import PORTABLE, machine_for
 from polyvec.pipeline import Pipeline
-from polyvec.plan.choice import Settings, Target
+from polyvec.plan.candidate import Settings, Target
 from polyvec.plan.nests.choice import NestPlan
 from polyvec.plan.plans import REQUIRED_RATIO, Lowered, Piece, Plan
 from polyvec.plan.profile import Recorder

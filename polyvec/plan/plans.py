@@ -10,7 +10,8 @@ from polyvec.ir.loop import Carried, Exit, Loop
 from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Block
 from polyvec.ir.verify import verify_block
-from polyvec.plan.choice import Candidate, Settings, candidates
+from polyvec.plan.candidate import Candidate, Settings
+from polyvec.plan.choice import candidates
 from polyvec.plan.cleanup import folded, without_unused
 from polyvec.plan.frame import PAUSE, WAIT
 from polyvec.transform.recurrences import Reduction, Scan

@@ -11,8 +11,8 @@ from polyvec.ir.logic import atoms
 from polyvec.ir.loop import Loop
 from polyvec.ir.stmt import Assign, Evaluate, Stmt
 from polyvec.ir.types import U64
-from polyvec.plan.lanes import Lanes
 from polyvec.plan.original import arms
+from polyvec.plan.vector.lanes import Lanes
 
 
 class Counts(NamedTuple):

@@ -26,9 +26,9 @@ from polyvec.ir.loop import Store
 from polyvec.ir.polynomial import at_iteration
 from polyvec.ir.stmt import Assign, If, Write
 from polyvec.ir.types import BOOL, U64
-from polyvec.plan.arithmetic import operation_meaning
 from polyvec.plan.code import Code
 from polyvec.plan.frame import Frame, name_of
+from polyvec.plan.vector.arithmetic import operation_meaning
 from polyvec.transform.counting import is_division
 
 

@@ -49,7 +49,9 @@ FAULTS = {
     "cell-read-early": Patch("transform/cells.py", "TRUE if _is_certain(proof) else FALSE", "TRUE"),
     "narrowed-too-far": Patch("transform/narrowing.py", "all(fits(node, type) for", "any(fits(node, type) for"),
     "load-unmasked": Patch("transform/unguarding.py", "implies(TRUE, any_of(*others))", "True"),
-    "store-unmasked": Patch("plan/memory.py", "and stores[0].guard is TRUE and len(members)", "and len(members)"),
+    "store-unmasked": Patch(
+        "plan/vector/memory.py", "and stores[0].guard is TRUE and len(members)", "and len(members)"
+    ),
     "interchange-unchecked": Patch("polyhedral/legality.py", '+ "<>"', '+ "=>"', "nests"),
     "lockstep-unchecked": Patch("polyhedral/legality.py", '"=" * depth + ">"', '"=" * depth + "<"', "nests"),
     "distribution-unchecked": Patch("transform/nests/distribution.py", 'else ["<"]', "else []", "nests"),

@@ -12,7 +12,7 @@ from polyvec.frontend.loops import FoundLoop, Program, Readable
 from polyvec.ir.budget import budgeted
 from polyvec.ir.source import Refusal
 from polyvec.plan.branches import branchings
-from polyvec.plan.choice import Candidate
+from polyvec.plan.candidate import Candidate
 from polyvec.plan.cuda.host import Offload, Wishes
 from polyvec.plan.cuda.loops import offloaded
 from polyvec.plan.cuda.nests.launching import offloaded_nest

@@ -11,7 +11,7 @@ from polyvec.ir.polynomial import COUNT, ITERATION
 from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import ZERO, Assign, Block, Break, If, Stmt, operands
 from polyvec.ir.types import F64, U64
-from polyvec.plan.choice import known_trips
+from polyvec.plan.candidate import known_trips
 from polyvec.plan.cuda.economy import CYCLES_PER_NS, LAUNCH_NS, Estimate, device_ns
 from polyvec.plan.cuda.extents import Extents
 from polyvec.plan.cuda.folds import finals, fold

@@ -11,7 +11,7 @@ from polyvec.ir.affine import plus, tightest
 from polyvec.ir.nest import Array, Body, Level, Nest, Stack, levels, references
 from polyvec.ir.nest_rewriting import chained, substitution
 from polyvec.ir.source import Position, Refusal
-from polyvec.plan.choice import Settings
+from polyvec.plan.candidate import Settings
 from polyvec.plan.nests.guard import Guard
 from polyvec.plan.nests.options import Costing, Option, together
 from polyvec.plan.nests.promise import Promise, scattered

@@ -18,9 +18,9 @@ from polyvec.ir.types import BYTES, C_SIZES, I64, U64, pointer_to
 from polyvec.machine.targets import Machine
 from polyvec.plan.code import Code
 from polyvec.plan.frame import Frame
-from polyvec.plan.lanes import Lanes
-from polyvec.plan.registers import Wide
 from polyvec.plan.scalars import Scalars
+from polyvec.plan.vector.lanes import Lanes
+from polyvec.plan.vector.registers import Wide
 
 
 class CodeInPlace(Code):

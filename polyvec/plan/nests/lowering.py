@@ -35,12 +35,12 @@ from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Assign, Evaluate, For, If, Stmt, While, Write
 from polyvec.ir.types import BOOL, BYTES, F64, I64
 from polyvec.machine.targets import Machine
-from polyvec.plan.memory import Memory
 from polyvec.plan.nests.frame import Addresses, CodeInPlace, GroupFrame, GroupLanes
 from polyvec.plan.nests.sizes import Sizes
 from polyvec.plan.nests.transposes import in_blocks, load_block, store_block
-from polyvec.plan.registers import Wide
 from polyvec.plan.scalars import invariant
+from polyvec.plan.vector.memory import Memory
+from polyvec.plan.vector.registers import Wide
 from polyvec.transform.counting import is_division
 from polyvec.transform.idioms import idiom
 from polyvec.transform.nests.masking import width_of

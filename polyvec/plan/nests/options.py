@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from polyvec.ir.nest import Body, Item, Level, Nest, Stack
 from polyvec.ir.polynomial import Polynomial
-from polyvec.plan.choice import Settings
+from polyvec.plan.candidate import Settings
 from polyvec.plan.cleanup import without_unused
 from polyvec.plan.cost import block_cost
 from polyvec.plan.nests.lowering import Lowering

@@ -24,7 +24,7 @@ from polyvec.ir.nest import Array, Body, Nest, inputs, references
 from polyvec.ir.stmt import Assign, Block, Break, Evaluate, If, Stmt, While, Write
 from polyvec.ir.types import BOOL, BYTES, I32, U8, U64, pointer_to
 from polyvec.ir.verify import verify_block
-from polyvec.plan.choice import Settings
+from polyvec.plan.candidate import Settings
 from polyvec.plan.cleanup import folded, without_unused
 from polyvec.plan.code import local_array
 from polyvec.plan.nests.guard import Guard

@@ -8,9 +8,9 @@ from polyvec.ir.expr import Expr
 from polyvec.ir.loop import Store
 from polyvec.ir.stmt import Write
 from polyvec.plan.frame import name_of
-from polyvec.plan.lanes import Lanes
-from polyvec.plan.memory import MAX_INTERLEAVE
-from polyvec.plan.registers import Registers, Wide
+from polyvec.plan.vector.lanes import Lanes
+from polyvec.plan.vector.memory import MAX_INTERLEAVE
+from polyvec.plan.vector.registers import Registers, Wide
 
 
 def in_blocks(lanes: Lanes, members: Sequence[Expr | Store]) -> tuple[list[list[Access]], list[Expr | Store]]:

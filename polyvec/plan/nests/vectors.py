@@ -14,7 +14,7 @@ from polyvec.ir.nest_rewriting import chained, with_level
 from polyvec.ir.nest_values import Divergence, extent
 from polyvec.ir.polynomial import Polynomial
 from polyvec.ir.source import Refusal
-from polyvec.plan.choice import WORTH_WIDENING
+from polyvec.plan.candidate import WORTH_WIDENING
 from polyvec.plan.nests.options import Costing, Option
 from polyvec.plan.nests.promise import scattered
 from polyvec.polyhedral.legality import Dependent, carried_by

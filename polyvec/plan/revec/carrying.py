@@ -17,12 +17,12 @@ from polyvec.ir.types import U64, Type
 from polyvec.ir.vectors import bare, splat
 from polyvec.machine.meanings import is_associative
 from polyvec.machine.twins import VECTORS, intrinsics, stem
-from polyvec.plan.carrying import Updates
 from polyvec.plan.revec.blocks import Home, joined, piece, repeated, resized
 from polyvec.plan.revec.calls import called, name_of
 from polyvec.plan.revec.group import Group, chunks, runs_backward
 from polyvec.plan.revec.masks import movemask_in
 from polyvec.plan.revec.packs import Packer, folded, operands_of
+from polyvec.plan.vector.carrying import Updates
 from polyvec.transform.updates import step_of
 
 

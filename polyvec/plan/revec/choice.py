@@ -16,7 +16,7 @@ from polyvec.ir.stmt import Block, Goto, If, Stmt, While, blocks, operands, stat
 from polyvec.ir.types import U64
 from polyvec.machine.costs import cost_of
 from polyvec.plan.branches import Branching
-from polyvec.plan.choice import WORTH_WIDENING, Candidate, Settings, known_trips
+from polyvec.plan.candidate import WORTH_WIDENING, Candidate, Settings, known_trips
 from polyvec.plan.cleanup import without_unused
 from polyvec.plan.cost import block_cost, loop_cost
 from polyvec.plan.frame import Frame, counted

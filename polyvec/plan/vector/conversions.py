@@ -3,7 +3,7 @@
 from polyvec.ir.build import bitcast, const, convert
 from polyvec.ir.expr import Expr
 from polyvec.ir.types import F32, F64, I32, I64, U32, U64, Type
-from polyvec.plan.registers import Registers, Wide, lane_type
+from polyvec.plan.vector.registers import Registers, Wide, lane_type
 
 
 def converted(r: Registers, value: Wide, to: Type) -> Wide:

@@ -27,16 +27,16 @@ from polyvec.ir.ranges import fits
 from polyvec.ir.stmt import Write
 from polyvec.ir.types import BOOL, U8, U64, Type
 from polyvec.machine.targets import Machine
-from polyvec.plan.arithmetic import has_instruction, spelled_out, widened
 from polyvec.plan.code import Code, local_array
-from polyvec.plan.conversions import converted, saturated
 from polyvec.plan.frame import Frame
-from polyvec.plan.lanewise import called_where
-from polyvec.plan.masks import masks_for
 from polyvec.plan.original import demand, is_library_call, probability
-from polyvec.plan.peepholes import as_byte_shuffle, as_masked_step, as_range_test
-from polyvec.plan.registers import Registers, Wide
 from polyvec.plan.scalars import Scalars, invariant
+from polyvec.plan.vector.arithmetic import has_instruction, spelled_out, widened
+from polyvec.plan.vector.conversions import converted, saturated
+from polyvec.plan.vector.lanewise import called_where
+from polyvec.plan.vector.masks import masks_for
+from polyvec.plan.vector.peepholes import as_byte_shuffle, as_masked_step, as_range_test
+from polyvec.plan.vector.registers import Registers, Wide
 from polyvec.transform.counting import is_division
 
 MAX_SUNK_OPERATIONS = 4

@@ -9,8 +9,8 @@ from polyvec.ir.loop import Store
 from polyvec.ir.stmt import Assign, Evaluate, If, Stmt, Write
 from polyvec.ir.types import BYTES, I32, U32, U64, pointer_to
 from polyvec.plan.code import local_array
-from polyvec.plan.lanes import Lanes
-from polyvec.plan.registers import Wide, lane_type
+from polyvec.plan.vector.lanes import Lanes
+from polyvec.plan.vector.registers import Wide, lane_type
 
 BUFFERED = 256  # Elements that are collected before they are copied out.
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from polyvec.ir.access import accesses
 from polyvec.ir.build import TRUE, add, all_of, any_of, compare, const, not_
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.logic import atoms, simplified
@@ -14,17 +15,17 @@ from polyvec.ir.stmt import Assign, Break, If, Stmt, statements
 from polyvec.ir.types import U64
 from polyvec.machine.targets import Machine
 from polyvec.plan.branches import Branching, group_odds
-from polyvec.plan.carrying import Accumulation, Delay, Scanning, Updates, run_serially, sparse_updates
 from polyvec.plan.cleanup import without_unused
 from polyvec.plan.code import Code
 from polyvec.plan.cost import block_cost
 from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted
-from polyvec.plan.lanes import Lanes
-from polyvec.plan.lanewise import for_each_lane
-from polyvec.plan.memory import Memory
-from polyvec.plan.packed import BUFFERED, Compaction, advanced, expansion
 from polyvec.plan.profile import Recorder
 from polyvec.plan.scalars import Scalars
+from polyvec.plan.vector.carrying import Accumulation, Delay, Scanning, Updates, run_serially, sparse_updates
+from polyvec.plan.vector.lanes import Lanes
+from polyvec.plan.vector.lanewise import for_each_lane
+from polyvec.plan.vector.memory import Memory
+from polyvec.plan.vector.packed import BUFFERED, Compaction, advanced, expansion
 from polyvec.transform.recurrences import Cursor, Reduction, Scan
 from polyvec.transform.schedule import Schedule, Serial, Step, inputs_of, interleave_key, runs_backward, tasks_of
 

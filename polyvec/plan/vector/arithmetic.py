@@ -7,8 +7,8 @@ from polyvec.ir.build import add, binary, bitcast, compare, const, convert, mul,
 from polyvec.ir.expr import Expr
 from polyvec.ir.types import F64, I32, U32, Type
 from polyvec.machine.intrinsics import vector_math
-from polyvec.plan.conversions import saturated, signed_view
-from polyvec.plan.registers import Registers, Wide
+from polyvec.plan.vector.conversions import saturated, signed_view
+from polyvec.plan.vector.registers import Registers, Wide
 
 _PLAIN = ("add", "sub", "mul", "and", "or", "xor", "neg", "not", "shl")
 

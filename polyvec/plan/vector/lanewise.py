@@ -8,10 +8,10 @@ from polyvec.ir.expr import Expr
 from polyvec.ir.stmt import Assign, Evaluate, While, Write
 from polyvec.ir.types import U64, Type
 from polyvec.plan.code import Code, local_array
-from polyvec.plan.registers import Wide
+from polyvec.plan.vector.registers import Wide
 
 if TYPE_CHECKING:
-    from polyvec.plan.lanes import Lanes
+    from polyvec.plan.vector.lanes import Lanes
 
 # Compilers swap neighbouring stores, and then the CPU cannot merge them: unaligned, they take twice as long.
 IN_ORDER = Evaluate(Expr("helper", U64, (), "IN_ORDER"))

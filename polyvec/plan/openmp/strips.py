@@ -17,7 +17,7 @@ from polyvec.ir.types import BOOL, I32, U8, U32, U64, pointer_to
 from polyvec.plan.branches import NEARLY_ALWAYS, Branching, group_odds
 from polyvec.plan.code import Code, local_array
 from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted, name_of
-from polyvec.plan.layout import Layout
+from polyvec.plan.openmp.layout import Layout
 from polyvec.plan.scalars import Scalars
 from polyvec.transform.counting import is_division
 from polyvec.transform.forwarding import MAX_DISTANCE

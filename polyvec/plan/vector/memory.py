@@ -12,9 +12,9 @@ from polyvec.ir.stmt import If, Write
 from polyvec.ir.types import U64, Type
 from polyvec.plan.branches import group_odds
 from polyvec.plan.frame import name_of
-from polyvec.plan.lanes import Lanes
-from polyvec.plan.lanewise import for_each_bit, for_each_lane, in_array, spilled, write_registers
-from polyvec.plan.registers import Source, Wide
+from polyvec.plan.vector.lanes import Lanes
+from polyvec.plan.vector.lanewise import for_each_bit, for_each_lane, in_array, spilled, write_registers
+from polyvec.plan.vector.registers import Source, Wide
 
 MAX_INTERLEAVE = 8
 RUN = 4  # Lanes.

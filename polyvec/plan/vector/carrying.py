@@ -14,11 +14,11 @@ from polyvec.ir.stmt import Assign
 from polyvec.ir.types import BOOL, I16, I32, U8, U32, U64, Type
 from polyvec.plan.code import Code
 from polyvec.plan.frame import varying_in_lanes
-from polyvec.plan.lanes import Lanes
-from polyvec.plan.lanewise import for_each_lane, spilled
 from polyvec.plan.original import probability
-from polyvec.plan.registers import Source, Wide
 from polyvec.plan.scalars import Scalars
+from polyvec.plan.vector.lanes import Lanes
+from polyvec.plan.vector.lanewise import for_each_lane, spilled
+from polyvec.plan.vector.registers import Source, Wide
 from polyvec.transform.recurrences import Reduction, Scan
 from polyvec.transform.schedule import Serial, inputs_of
 from polyvec.transform.updates import as_choice

@@ -11,8 +11,8 @@ from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Evaluate
 from polyvec.ir.types import F32, F64, I32, U8, U32, U64, Type
 from polyvec.machine.intrinsics import PREDICATES
-from polyvec.plan.conversions import converted, saturated, signed_view
-from polyvec.plan.registers import Registers, Wide, lane_type
+from polyvec.plan.vector.conversions import converted, saturated, signed_view
+from polyvec.plan.vector.registers import Registers, Wide, lane_type
 
 
 def masks_for(r: Registers) -> "Masks":

@@ -1,0 +1,1 @@
+"""Plans a loop as `omp simd` loops over strips of iterations."""

@@ -1,0 +1,1 @@
+"""Plans a loop as explicit vectors. Nests and intrinsics use the same recipes."""
