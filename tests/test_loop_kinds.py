@@ -72,7 +72,7 @@ int main(void)
 
 
 @pytest.mark.parametrize("config", EVERY_MACHINE, ids=str)
-@pytest.mark.parametrize("name", ["control", "reductions", "exits", "narrow", "libm", "checksums"])
+@pytest.mark.parametrize("name", ["control", "reductions", "exits", "narrow", "libm", "checksums", "ends"])
 def test_kernels(name: str, config: Configuration) -> None:
     check_kernels(read(name), config)
 

@@ -142,10 +142,11 @@ def _require_balanced(tokens: list[RawToken]) -> None:
     raise Refusal("a conditional directive starts or ends in the middle of it")
 
 
-def is_copyable(source: SourceText, extent: Extent, loop: c_ast.Node, expansions: Iterable[str]) -> bool:
+def is_copyable(source: SourceText, unit: Unit, extent: Extent, loop: c_ast.Node) -> bool:
     """A short loop with no inner loop or directive, and with nothing that exists once in a function or a file."""
     tokens = source.between(extent.start, extent.end)
     if len(tokens) > MAX_COPIED_TOKENS or any(token.directive for token in tokens):
         return False
-    unique = not _UNIQUE.isdisjoint([*expansions, *(token.text for token in tokens)])
+    words = [token.text for token in tokens if token.kind == "word"]
+    unique = not _UNIQUE.isdisjoint([*words, *unit.expansion_words(words)])
     return not unique and not any(isinstance(node, (c_ast.Label, *LOOPS)) for node in descendants(loop.stmt))

@@ -265,7 +265,7 @@ class _Function:
         inside = descendants(loop.stmt, lambda node: not isinstance(node, (*LOOPS, c_ast.Switch)))
         completes = not endless or any(isinstance(node, c_ast.Break) for node in inside)
         readable = Readable(region, extent, list(lowering.checks), macros, syntax.chunk.boundary, completes)
-        readable.copyable = is_copyable(self.source, extent, loop, macros.words)
+        readable.copyable = is_copyable(self.source, self.program.unit, extent, loop)
         if any(isinstance(statement, While) for statement in statements(body)):
             assigned = {s.target for s in statements(body) if isinstance(s, Assign)} - region.dead_after
             anew = (v for s, v in variables.items() if v in assigned and self.variables.is_set_anew(s.name, loop))

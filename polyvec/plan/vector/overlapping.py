@@ -9,10 +9,24 @@ from dataclasses import replace
 
 from polyvec.ir.access import accesses
 from polyvec.ir.build import Rewriter, add, all_of, compare, const, serial, sub, temporary
-from polyvec.ir.expr import Expr, walk
+from polyvec.ir.expr import Expr, Search, walk
 from polyvec.ir.polynomial import COUNT, ITERATION
-from polyvec.ir.stmt import Assign, Block, Break, If, Stmt, While, operands, statements, with_blocks, with_operands
+from polyvec.ir.stmt import (
+    Assign,
+    Block,
+    Break,
+    Evaluate,
+    If,
+    Stmt,
+    While,
+    Write,
+    operands,
+    statements,
+    with_blocks,
+    with_operands,
+)
 from polyvec.ir.types import U64
+from polyvec.plan.code import reads_memory
 from polyvec.plan.frame import WAIT, LaneLoop
 from polyvec.transform.schedule import Schedule, Serial
 
@@ -25,7 +39,16 @@ def can_overlap(schedule: Schedule, group: LaneLoop) -> bool:
     stateless = not loop.carried and loop.granule == 1 and not any(isinstance(s, Serial) for s in schedule.steps)
     anywhere = all(access.repeats == 1 for access in every) and all(a.regular and a.stride for a in every if a.writes)
     small = sum(1 for _ in walk(loop.roots())) <= MAX_NODES
-    return stateless and anywhere and small and group.repeatable is not None and 2 * group.width <= schedule.widest
+    in_steps = group.repeatable is not None and not any(map(_loads_and_stores, group.repeatable))
+    return stateless and anywhere and small and in_steps and 2 * group.width <= schedule.widest
+
+
+def _loads_and_stores(statement: Stmt) -> bool:
+    """Then its twin in the second group could read what it has stored."""
+    every = statements([statement])
+    is_local = Search(lambda node: node.op == "object" and node.data.serial > 0)
+    loads = any(reads_memory(node) and not is_local(node) for node in walk(x for s in every for x in operands(s)))
+    return loads and any(isinstance(s, Write | Evaluate) for s in every)
 
 
 def to_the_end(loops: Sequence[LaneLoop], group: LaneLoop, names: dict[Expr, str]) -> Block:

@@ -128,7 +128,7 @@ class VectorPlanner(Planner):
         if not self.remainders(2 * main.width) or self.loop.carried:
             return None
         full, narrow = (group(min(main.width, size // widest)) for size in (register, 16))
-        if not can_overlap(self.schedule, full) or narrow.repeatable is None:
+        if not (can_overlap(self.schedule, full) and can_overlap(self.schedule, narrow)):
             return None
         if sum(self._costs(full)) > full.width / 2 * self.original and not self.settings.force:
             return None
