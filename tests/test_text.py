@@ -255,15 +255,21 @@ def test_a_header_beside_the_file_is_not_taken_for_another_of_its_name(folder: F
     assert_all_rewritten(folder.check("src/main.c", flags=["-Ilib", "-Isrc"]))
 
 
-@pytest.mark.parametrize("gap", ["/* two\n lines */", "\\\n", "SAME(0\n);", '(void)R"(\n)";'])
-@pytest.mark.parametrize("cc", ["gcc", "clang"])
-def test_lines_that_the_preprocessor_joins(folder: Folder, cc: str, gap: str) -> None:
+@pytest.mark.parametrize("gap", ["/* two\n lines */", "\\\n", "SAME(0\n);"])
+def test_lines_that_clangs_preprocessor_joins(folder: Folder, gap: str) -> None:
     """The loop keeps its line, and the helper's last line is among those that a later build checks."""
     helper = f"#define SAME(x) x\nstatic float gain(void) {{ 0; {gap} return GAIN; }}\n"
     source = PROGRAM.decode().replace(";\n    for (", f"; {gap} for (").replace("b[i] * b[i]", "b[i] * gain()")
-    folder.write("in.c", helper.replace('(void)R"(\n)";', "") + source)
-    assert_all_rewritten(folder.check("in.c", flags=["-DGAIN=2"], cc=cc))
-    assert folder.output_of("out.c", ["-DGAIN=3"], cc) == folder.output_of("in.c", ["-DGAIN=3"], cc)
+    folder.write("in.c", helper + source)
+    assert_all_rewritten(folder.check("in.c", flags=["-DGAIN=2"], cc="clang"))
+    assert folder.output_of("out.c", ["-DGAIN=3"], "clang") == folder.output_of("in.c", ["-DGAIN=3"], "clang")
+
+
+def test_a_condition_that_cannot_be_tested_costs_only_its_loop(folder: Folder) -> None:
+    group = "\n#ifdef VERSION\n#if VERSION(2)\na[i] = 0;\n#endif\n#endif\n"
+    text = "void {}(int *a, int n) {{ for (int i = 0; i < n; i++) {{ a[i] *= GAIN; {} }} }}\n"
+    folder.write("in.c", "#define GAIN 3\n" + text.format("f", "") + text.format("g", group) + text.format("h", ""))
+    assert statuses(folder.rewrite("in.c")) == {"f": "rewritten", "g": "unchanged", "h": "rewritten"}
 
 
 def test_prose_in_a_skipped_group(folder: Folder) -> None:

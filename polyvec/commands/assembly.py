@@ -46,6 +46,9 @@ def assemble(
         culprits = dict(_culprits(groups, error, attempt))
     for found, refusal in culprits.items():
         reports[found].reason = refusal.reason
+        for inner in chosen[found].loop.inner if found in chosen and chosen[found].covers_inner_loops else ():
+            if inner in reports:
+                reports[inner].reason = "it was planned with the loop around it, which stays"
     rest = attempt([[found for found in reports if found not in culprits]])
     return rest._replace(reports=reports | rest.reports)
 

@@ -3,13 +3,12 @@
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from polyvec.frontend.compiler import Compiler
 from polyvec.frontend.text import SourceText
-from polyvec.frontend.tokens import WORD, RawToken
+from polyvec.frontend.tokens import LITERAL, WORD, RawToken
 from polyvec.frontend.unit import Unit
 from polyvec.ir.source import InputError, Refusal
 
@@ -123,10 +122,15 @@ def expansions(compiler: Compiler, source: SourceText, probes: Sequence[Probe]) 
         lines += [f'#if {test}\n{mark} "1"\n#else\n{mark} "0"\n#endif' for test in uses.tests]
         insertions.append((offset, "\n".join(["", *lines, f"#line {line}", ""])))
     literals: dict[int, list[str]] = {probe.offset: [] for probe in probes}
-    with suppress(InputError):
+    try:
         output = compiler.preprocess(source.with_insertions(insertions), source.path) if wanted else ""
-        for match in re.finditer(r'__pv_probe_(\d+)\s+(?:#.*\s+)*("(?:\\.|[^"\\])*")', output):
-            literals[int(match[1])].append(match[2])
+    except InputError:
+        if wanted[1:]:  # One loop's test may be an error outside its group, which must not cost the others.
+            half = len(probes) // 2
+            return expansions(compiler, source, probes[:half]) | expansions(compiler, source, probes[half:])
+        output = ""
+    for match in re.finditer(rf"__pv_probe_(\d+)\s+(?:#.*\s+)*({LITERAL})", output):
+        literals[int(match[1])].append(match[2])
     found = {}
     for offset, _, uses in probes:
         texts, outcomes = literals[offset][: len(uses.texts)], literals[offset][len(uses.texts) :]
