@@ -1,6 +1,5 @@
 """The run-time tests in front of a nest: that its parameters are sane, and that its arrays are what they seem."""
 
-import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -284,16 +283,16 @@ class Guard:
 
 
 def _work(nest: Nest) -> Expr | None:
-    """The most iterations of the innermost loops, if sizes that are known only at run time give that."""
+    """Roughly the iterations of the innermost loops, if sizes that are known only at run time give that."""
     spans = {}
     for level, stack in levels(nest.body):
         found = level.is_affine and extent(polynomial(level.upper[0]) - polynomial(level.lower[0]), stack)
         if not found or not all(atom.op in ("var", "fetch") and is_fixed(atom) for atom in found.high.atoms):
             return None
-        spans[level] = found.high
+        spans[level] = found.high.expression(U64)
     innermost = ((*stack, level) for level, stack in levels(nest.body) if not level.inner)
-    total = reduce(operator.add, (reduce(operator.mul, map(spans.__getitem__, stack)) for stack in innermost))
-    return None if total.number is not None else total.expression(U64)
+    total = reduce(add, dict.fromkeys(reduce(mul, (spans[level] for level in stack)) for stack in innermost))
+    return None if total.op == "const" else total
 
 
 def _is_below(x: Stretch, y: Stretch) -> Expr:
