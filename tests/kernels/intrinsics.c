@@ -198,3 +198,21 @@ unsigned long no_loop(unsigned *a, const unsigned *b, int n)
     STORE(a + 12, _mm_srli_epi32(word, 1));
     return folded(word);
 }
+
+void halves_of_two(byte *a, const byte *b, int n)
+{
+    for (int i = 0; i + 32 <= n; i += 32) { // either way
+        __m256i x = _mm256_loadu_si256((const __m256i *)(b + 2 * i)), y = _mm256_loadu_si256((const __m256i *)(b + i));
+        y = _mm256_add_epi64(y, x);
+        __m256i both = _mm256_set_m128i(_mm256_extracti128_si256(x, 0), _mm256_extracti128_si256(y, 0));
+        _mm256_storeu_si256((__m256i *)(a + i), _mm256_cmpeq_epi32(both, y));
+    }
+}
+
+void to_singles(float *a, const double *b, int n)
+{
+    for (int i = 0; i + 8 <= n; i += 8) { // either way
+        __m128 low = _mm256_cvtpd_ps(_mm256_loadu_pd(b + i)), high = _mm256_cvtpd_ps(_mm256_loadu_pd(b + i + 4));
+        _mm256_storeu_ps(a + i, _mm256_set_m128(high, low));
+    }
+}

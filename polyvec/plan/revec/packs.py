@@ -92,6 +92,11 @@ class Packer:
             found = self._tried[members] = bare(min(ways, key=self._cost) if len(ways) > 1 else ways[0])
         return found
 
+    def _has_room_for_operands(self, members: Members) -> bool:
+        """Those of an extract or of a conversion may be wider than its result."""
+        widest = max((arg.type.bytes for member in members for arg in member.args), default=0)
+        return widest * len(members) <= self.machine.register_bytes
+
     def bits(self, masks: Members) -> Expr:
         """Calls of one movemask, as one. Each of them is from now on a field of that."""
         name = name_of(masks[0])
@@ -170,16 +175,17 @@ class Packer:
         if are_alike(members) and self._are_chained(members):
             yield joined([self.narrow(member) for member in members])
             return
-        has_twin = are_alike(members) and twin_of(name_of(members[0]), count)
+        has_room = self._has_room_for_operands(members)
+        has_twin = has_room and are_alike(members) and twin_of(name_of(members[0]), count)
         self._unlike += not has_twin
         if has_twin or self._unlike < MAX_UNLIKE_PACKS:
-            for name, rows in unified(members, self.varies):
+            for name, rows in unified(members, self.varies) if has_room else ():
                 columns = enumerate(zip(*rows, strict=True))
                 yield called(
                     name, [self.narrow(c[0]) if is_shared(name, at) else self.pack(c) for at, c in columns], count
                 )
             yield from merged(self, members)
-            yield from filter(None, [not has_twin and lane_widened(self, members)])
+            yield from filter(None, [has_room and not has_twin and lane_widened(self, members)])
         if not has_twin or self._terms(members[0]):
             yield joined([self.pack(half) for half in chunks(members, count // 2)])
 
