@@ -12,7 +12,7 @@ from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Loop
 from polyvec.ir.polynomial import ITERATION
 from polyvec.ir.source import Refusal
-from polyvec.ir.stmt import operands, statements
+from polyvec.ir.stmt import While, operands, statements
 from polyvec.machine.targets import Machine
 from polyvec.plan.branches import Branching, Strategy
 from polyvec.plan.cleanup import without_unused
@@ -64,11 +64,8 @@ def usual_trips(loop: Loop) -> int:
 
 def _is_independent(schedule: Schedule) -> bool:
     """Whether iterations may run in any order."""
-    plain = all(
-        not isinstance(step, Serial) and (not hasattr(step, "carried") or getattr(step, "op", ""))
-        for step in schedule.steps
-    )
-    reduced = sum(isinstance(step, Reduction) for step in schedule.steps) == len(schedule.loop.carried)
+    plain = not any(isinstance(step, Serial) for step in schedule.steps)
+    reduced = sum(isinstance(step, Reduction) and bool(step.op) for step in schedule.steps) == len(schedule.loop.carried)
     distinct = all(a.regular and abs(a.stride) >= a.type.size for a in accesses(schedule.loop) if a.writes)
     return plain and reduced and distinct and not any(link.distance for link in schedule.links)
 
@@ -113,17 +110,13 @@ class Planner:
         """Once, and per trip."""
         live = [ITERATION, *(variable for state in self.frame.state.values() for variable in state)]
         block = without_unused(lowered.block, live)
-        at = next(
-            at for at, statement in enumerate(block) if getattr(statement, "condition", None) is lowered.loop.condition
-        )
-        loop = block[at]
-        assert isinstance(loop, type(lowered.loop))
+        loop = next(s for s in block if isinstance(s, While) and s.condition is lowered.loop.condition)
         nodes = walk(operand for statement in statements(loop.body) for operand in operands(statement))
         if self.settings.target == "vector" and not self.settings.force and all(node.type.lanes == 1 for node in nodes):
             raise Refusal("it only moves single elements, which vectors do not speed up")
         each = loop_cost(loop, self.machine) * (BY_LANE_FACTOR if lowered.by_lane else 1)
         each += lowered.deferred * lowered.width * self.original
-        return block_cost(block[:at] + block[at + 1 :], self.machine), each
+        return block_cost(tuple(s for s in block if s is not loop), self.machine), each
 
     @cached_property
     def _guard_cost(self) -> float:
