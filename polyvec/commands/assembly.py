@@ -10,8 +10,10 @@ from polyvec.commands.planner import Planned, Planner
 from polyvec.commands.profiles import line_openings
 from polyvec.commands.report import LoopReport
 from polyvec.emit.counters import counter_lines
+from polyvec.emit.original import Edit
 from polyvec.emit.prelude import Prelude
-from polyvec.emit.splice import Edit, Framing, Rewrite, splicing
+from polyvec.emit.splice import splicing
+from polyvec.emit.wrapping import Framing, Rewrite
 from polyvec.frontend.checks import Probe, expansions
 from polyvec.frontend.loops import FoundLoop, Program
 from polyvec.ir.source import Refusal

@@ -9,7 +9,8 @@ from polyvec.commands.assembly import assemble
 from polyvec.commands.options import Options
 from polyvec.commands.planner import Planned, Planner
 from polyvec.commands.report import LoopReport, readable_position
-from polyvec.emit.splice import Edit, spliced
+from polyvec.emit.original import Edit
+from polyvec.emit.splice import spliced
 from polyvec.frontend.compiler import Compiler
 from polyvec.frontend.expansion import expanded
 from polyvec.frontend.loops import FoundLoop, Program

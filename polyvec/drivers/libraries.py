@@ -13,7 +13,7 @@ from polyvec.drivers.process import Fault, call
 from polyvec.drivers.stubs import gaps, stub_text, symbol_table
 from polyvec.drivers.units import NATIVE, isolated, marked
 from polyvec.drivers.wrapper import Wrapper
-from polyvec.emit.splice import Edit
+from polyvec.emit.original import Edit
 from polyvec.frontend import compiler as reading
 from polyvec.frontend.loops import Program
 from polyvec.ir.source import InputError, Refusal

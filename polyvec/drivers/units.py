@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from polyvec.drivers.wrapper import FRAME, Wrapper
-from polyvec.emit.original import Original
-from polyvec.emit.splice import Edit, spliced
+from polyvec.emit.original import Edit, Original
+from polyvec.emit.splice import spliced
 from polyvec.frontend.loops import Program
 from polyvec.frontend.tokens import WORD, quoted, raw_tokens
 from polyvec.frontend.unit import Chunk, Unit

@@ -24,7 +24,6 @@ class ExpressionPrinter:
     def __init__(self, prelude: Prelude, name_of: Callable[[Expr], str], math_errno: bool) -> None:
         self.prelude, self.name_of, self.math_errno = prelude, name_of, math_errno
         self.branch_free = False  # Whether conditions are joined by & and |, which vectorizers prefer.
-        self.calls_libm = False
 
     def type_name(self, type: Type) -> str:
         if type.kind == "pointer":
@@ -91,7 +90,6 @@ class ExpressionPrinter:
             case "lane":
                 return f"{self.text(args[0], POSTFIX)}[{node.data}]", POSTFIX
             case "helper":
-                self.calls_libm |= node.data == "DOMAIN_ERROR"
                 return f"{macro(node.data)}({self._list(args)})", POSTFIX
             case "count":
                 counter = f"{self.prelude.prefix}counts[{node.data}]"
@@ -165,7 +163,6 @@ class ExpressionPrinter:
         name, arguments = node.data or "fabs", self._list(node.args)
         if node.type.kind != "float":
             return f"__builtin_{name}({arguments})"
-        self.calls_libm |= name != "fabs"
         if name == "sqrt" and self.math_errno:  # Where errno is to be set, the original does it.
             arguments = f"{self.prelude.macro('MAX')}(0, {arguments})"
         name += "f" * (node.type.size == 4)
@@ -182,7 +179,6 @@ class ExpressionPrinter:
             prelude.declarations[f"{type} {name}({', '.join([type] * len(node.args))}) __attribute__((__const__));"] = (
                 None
             )
-            self.calls_libm = True
             return f"{name}({self._list(node.args)})", POSTFIX
 
         def argument(x: Expr) -> str:

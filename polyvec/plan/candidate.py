@@ -65,7 +65,9 @@ def usual_trips(loop: Loop) -> int:
 def _is_independent(schedule: Schedule) -> bool:
     """Whether iterations may run in any order."""
     plain = not any(isinstance(step, Serial) for step in schedule.steps)
-    reduced = sum(isinstance(step, Reduction) and bool(step.op) for step in schedule.steps) == len(schedule.loop.carried)
+    reduced = sum(isinstance(step, Reduction) and bool(step.op) for step in schedule.steps) == len(
+        schedule.loop.carried
+    )
     distinct = all(a.regular and abs(a.stride) >= a.type.size for a in accesses(schedule.loop) if a.writes)
     return plain and reduced and distinct and not any(link.distance for link in schedule.links)
 

@@ -9,7 +9,7 @@ from importlib.metadata import version
 from polyvec.commands.cuda.versions import Versions, readable
 from polyvec.commands.planner import Planned
 from polyvec.emit.cuda import Exported, cuda_source, declarations
-from polyvec.emit.splice import Framing
+from polyvec.emit.wrapping import Framing
 from polyvec.frontend.loops import FoundLoop
 from polyvec.ir.build import convert
 from polyvec.ir.source import INTERNAL_ERROR
