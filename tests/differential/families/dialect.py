@@ -74,6 +74,7 @@ def byte_order(k: Kernel) -> None:
     for to, source in list(enumerate(order))[: 4 if k.rng.random() < 0.5 else count]:
         mask, distance = k.rng.choice((255,) * 12 + (127, 511)), 8 * source + (k.rng.random() < 0.04)
         terms.append(f"(({x} >> {distance} & {mask}) << {8 * to})")
+    terms = [f"__builtin_bswap{type.bits}({x})"] if k.rng.random() < 0.2 else terms
     k.add(f"{k.output(type)} = {k.rng.choice((' | ', ' | ', ' + ', ' ^ ')).join(terms)};")
 
 

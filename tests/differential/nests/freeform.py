@@ -13,10 +13,13 @@ def _any_loop(k: Nest) -> AbstractContextManager[Index]:
     """Rectangular, triangular or banded; now and then descending or with a longer step."""
     size = k.rng.choice((k.n, k.m, k.p))
     low, high = Index() + k.rng.choice((0, 0, 1, 1, 2, 3)), size - k.rng.choice((0, 0, 0, 1, 2))
-    shape = k.rng.choice(["box"] * 7 + ["short"] + ["lower", "upper", "band", "window"] * bool(k.counters))
+    shape = k.rng.choice(["box"] * 7 + ["short", "part"] + ["lower", "upper", "band", "window"] * bool(k.counters))
     outer, width = k.rng.choice(k.counters or [low]), k.rng.choice((1, 2, 3, 5, 9))
     if shape == "short":
         high = low + k.rng.choice((2, 3, 4, 5, 8))
+    elif shape == "part":
+        divisor = k.rng.choice(("2", "3", f"({k.p} % 3 + 1)"))
+        high = Index(f"({size} / {divisor})", size=size.size, excess=1)
     elif shape == "lower":
         high = outer + k.rng.choice((0, 1))
     elif shape == "upper":
