@@ -68,7 +68,7 @@ void fill(const struct buffer *b, const struct call *c, char *start, long low, l
         if (b->fill == DATA) {
             static const double oddities[] = {0.0, -0.0, 1e-40, NAN, NAN, INFINITY, -INFINITY, 3e38, -1e-310};
             real = (double)(int64_t)b->low + (double)b->span * ((double)point * 0x1p-64);
-            if (odd && (int64_t)b->low <= 0 && below(200) < odd) real = oddities[below(b->special ? (long)COUNT(oddities) : 2)];
+            if (odd && below(200) < odd) real = oddities[below(b->special ? (long)COUNT(oddities) : 2)];
         }
         float narrow = (float)real;
         if (b->size == 4) memcpy(start, &narrow, 4);

@@ -11,7 +11,7 @@ from .registry import FAMILIES, Family
 MOST_BUFFERS = 64  # As in driver.h.
 # A large kernel takes fifty times as long as a small one. So each is drawn again, up to one of these numbers of times,
 # until it is small. Its first family stays, so that the families keep their weights.
-DRAWS = (1, 3, 3, *[10] * 13)
+DRAWS = (1, 3, 3, *[12] * 17)
 
 
 def _kernel(

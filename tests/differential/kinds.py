@@ -73,7 +73,7 @@ def _loop_bulk(kernel: Kernel) -> float:
     accesses = sum(len(data.touched) for data in kernel.data)
     tests = len(re.findall(r"\bif\b|\bcase\b|&&|\|\|", text)) + text.count("?") / 3
     lanes = 64 / min(data.type.bits for data in kernel.data)
-    return (1 + accesses) ** 0.45 * (1 + tests) * lanes**0.25 * (1.25 if kernel.loop.step > 1 else 1) / 3.5
+    return (1 + accesses) ** 0.45 * (1 + tests) * lanes**0.25 * (1.25 if kernel.loop.step > 1 else 1) / 3
 
 
 def _nest_bulk(nest: Nest) -> float:
@@ -90,10 +90,10 @@ def _drop_statements(kernel: Any, keeps_fault: Callable[[Any], bool]) -> Any:
 
 
 KINDS = {
-    "loops": Kind(0.72, 80, _make_loop, _loop_bulk, render.definition, calls.description, _drop_statements),
-    "nests": Kind(0.18, 20, _make_nest, _nest_bulk, nest_render.definition, nest_calls.description, reduce_nest),
+    "loops": Kind(0.76, 80, _make_loop, _loop_bulk, render.definition, calls.description, _drop_statements),
+    "nests": Kind(0.15, 20, _make_nest, _nest_bulk, nest_render.definition, nest_calls.description, reduce_nest),
     "intrinsics": Kind(
-        0.1,
+        0.09,
         50,
         _make_intrinsics,
         lambda function: len(function.statements) * function.copies / 40,

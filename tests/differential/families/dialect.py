@@ -17,7 +17,7 @@ def named_values(k: Kernel) -> None:
         k.helpers.append(f"enum {{ {name}_first = {k.rng.randrange(9)}, {name}_second, {name} = {name}_second * 3 }};")
     elif form == 1:
         k.helpers.append(
-            f"static inline int {name}(int j) {{ static const int w[] = {{7, 1, 90, 4}}; return w[j & 3]; }}"
+            f"static inline int {name}(int j) {{ static const int w[] = {{7, 9}}; return j & 1 ? w[0] : w[1]; }}"
         )
     text = (
         name,
@@ -74,7 +74,7 @@ def byte_order(k: Kernel) -> None:
     for to, source in list(enumerate(order))[: 4 if k.rng.random() < 0.5 else count]:
         mask, distance = k.rng.choice((255,) * 12 + (127, 511)), 8 * source + (k.rng.random() < 0.04)
         terms.append(f"(({x} >> {distance} & {mask}) << {8 * to})")
-    terms = [f"__builtin_bswap{type.bits}({x})"] if k.rng.random() < 0.2 else terms
+    terms = [f"__builtin_bswap{type.bits}({x})"] if type != v.U64 and k.rng.random() < 0.2 else terms
     k.add(f"{k.output(type)} = {k.rng.choice((' | ', ' | ', ' + ', ' ^ ')).join(terms)};")
 
 

@@ -85,9 +85,8 @@ def libm_extremum(k: Kernel) -> None:
     type = k.type()
     if not type.real:
         return extremum(k)
-    # The sign of fmax(0.0, -0.0) is open, so no zero here is negative.
-    best = k.state(type, (1, 9))
-    k.add(f"{best} = {k.rng.choice(('fmin', 'fmax'))}{type.suffix}({best}, {k.load(type)} + 0.0{type.suffix});")
+    best = _whole_total(k, type)  # Its zero may have either sign, as that of fmax(0.0, -0.0) is open.
+    k.add(f"{best} = {k.rng.choice(('fmin', 'fmax'))}{type.suffix}({best}, {k.load(type)});")
 
 
 @family(2)
