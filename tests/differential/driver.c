@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 /* These are null unless the program has a sanitizer, or threads. */
 __attribute__((weak)) void __asan_poison_memory_region(const volatile void *start, size_t size);
@@ -17,7 +18,7 @@ __attribute__((weak)) void __asan_unpoison_memory_region(const volatile void *st
 __attribute__((weak)) void omp_set_num_threads(int count);
 #define SANITIZED (__asan_poison_memory_region != NULL)
 
-enum { FENCE = 1 << 16, MARGIN = 256 };
+enum { FENCE = 1 << 17, MARGIN = 256 };
 enum layout { AT_END, AT_START, UNALIGNED, SAME, OVERLAP, LAYOUTS };
 static const char *const layout_names[] = {"page-end", "page-start", "unaligned", "same-pointer", "overlap"};
 static const long trip_counts[] = {-3, 0,  1,  2,  3,  4,  5,   7,   8,   9,   15,  16,  17,  23,  31,
@@ -243,7 +244,9 @@ int main(int count, char **arguments)
     for (size_t j = 0; j < COUNT(signals); j++) signal(signals[j], on_signal);
     for (int b = 0; b < MOST_BUFFERS; b++) {
         char *all = mmap(NULL, ARENA + 2 * FENCE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        if (all == MAP_FAILED || mprotect(all + FENCE, ARENA, PROT_READ | PROT_WRITE)) return perror("mmap"), 3;
+        if (all == MAP_FAILED) return perror("mmap"), 3;
+        all -= ~(uintptr_t)all & (uintptr_t)getpagesize(); /* at an odd page, so that no larger block ends there too */
+        if (mprotect(all + FENCE, ARENA, PROT_READ | PROT_WRITE)) return perror("mprotect"), 3;
         arenas[b] = all + FENCE;
     }
     for (const struct kernel *k = kernels; k->name; k++) {
