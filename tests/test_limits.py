@@ -43,6 +43,7 @@ def _capped() -> None:
         ("sum", 5000, "more than 20,000 tokens"),
         ("long chain", 140, "chain of more than 1,500 operations"),
         ("else-if", 1500, "more than 20,000 tokens"),
+        ("cases", 120, ""),
         ("cases", 3000, "more than 400 statements"),
         ("conjunction", 100, "more than 128 branches"),
         ("doubling", 100, ""),

@@ -10,6 +10,7 @@ from polyvec.frontend.checks import hiding
 from polyvec.frontend.loops import Program
 from polyvec.frontend.text import SourceText
 from polyvec.frontend.tokens import quoted
+from polyvec.ir.budget import budgeted
 
 
 def spliced(source: SourceText, edits: Sequence[Edit]) -> bytes:
@@ -24,7 +25,10 @@ def splicing(
     source, unit = program.source, program.unit
     if not rewrites:
         return []
-    each = [list(LoopWriter(program, rewrite, prelude).edits()) for rewrite in rewrites]
+    each = []
+    for rewrite in rewrites:
+        with budgeted():
+            each.append(list(LoopWriter(program, rewrite, prelude).edits()))
     # Where loops end at one offset, the innermost is closed first, and before any next loop is opened.
     edits = [own[-1] for own in reversed(each)] + [edit for own in each for edit in own[:-1]]
     definitions = prelude.lines(any(name.endswith("mm_malloc.h") for name in unit.includes)) + list(declarations)

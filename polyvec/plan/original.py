@@ -1,7 +1,7 @@
 """The cost of the loop as it is, and the likelihood of its conditions."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from polyvec.ir.access import accesses
@@ -25,26 +25,42 @@ RARE = 0.03
 MOST_VERSIONED = 4  # Arrays whose overlap any compiler tests by itself.
 
 
-def probability(loop: Loop, condition: Expr) -> tuple[float, bool]:
-    """And whether it rests on more than a guess."""
-    if condition in loop.odds:
-        return loop.odds[condition], True
-    if not_(condition) in loop.odds:
-        return 1 - loop.odds[not_(condition)], True
-    match condition:
-        case Expr("const"):
-            return condition.data, True
-        case Expr("not", (x,)):
-            chance, known = probability(loop, x)
-            return 1 - chance, known
-        case Expr("and" | "or", (x, y)):
-            (p, p_known), (q, q_known) = probability(loop, x), probability(loop, y)
-            chance = p * q if condition.op == "and" else p + q - p * q
-            decisive = min(p, q) if condition.op == "and" else max(p, q)
-            return chance, p_known if decisive == p else q_known
-        case Expr("eq", (x, y)) if x.type.kind == "float":
-            return 0.95 if x is y else 0.2, False
-    return 0.5, False
+Chance = tuple[float, bool]  # A probability, and whether it rests on more than a guess.
+
+
+def probability(loop: Loop, condition: Expr) -> Chance:
+    return _chances(loop)(condition)
+
+
+def _chances(loop: Loop) -> Callable[[Expr], Chance]:
+    """It remembers its answers, since the guards of a switch share most of their parts."""
+
+    answers: dict[Expr, Chance] = {}
+
+    def of(condition: Expr) -> Chance:
+        return answers.get(condition) or answers.setdefault(condition, computed(condition))
+
+    def computed(condition: Expr) -> Chance:
+        if condition in loop.odds:
+            return loop.odds[condition], True
+        if not_(condition) in loop.odds:
+            return 1 - loop.odds[not_(condition)], True
+        match condition:
+            case Expr("const"):
+                return condition.data, True
+            case Expr("not", (x,)):
+                chance, known = of(x)
+                return 1 - chance, known
+            case Expr("and" | "or", (x, y)):
+                (p, p_known), (q, q_known) = of(x), of(y)
+                chance = p * q if condition.op == "and" else p + q - p * q
+                decisive = min(p, q) if condition.op == "and" else max(p, q)
+                return chance, p_known if decisive == p else q_known
+            case Expr("eq", (x, y)) if x.type.kind == "float":
+                return 0.95 if x is y else 0.2, False
+        return 0.5, False
+
+    return of
 
 
 def _reached(loop: Loop, assumed: Expr = TRUE) -> Iterator[tuple[Expr, Expr]]:
@@ -196,11 +212,11 @@ def original_cost(loop: Loop, machine: Machine) -> float:
     """Cycles per iteration of scalar code, in which only the arms that are taken run."""
     branch, mispredict = cost_of(machine, "branch").issue, cost_of(machine, "mispredict").issue
     loop = without_lookup_checks(loop)
-    reached = list(_reached(loop))
+    reached, chance_of = list(_reached(loop)), _chances(loop)
     issue = cost_of(machine, "loop").issue + sum(
-        probability(loop, context)[0] * operation_cost(node, machine).issue for node, context in reached
+        chance_of(context)[0] * operation_cost(node, machine).issue for node, context in reached
     )
-    issue += sum(cost_of(machine, "store").issue * probability(loop, store.guard)[0] for store in loop.stores)
+    issue += sum(cost_of(machine, "store").issue * chance_of(store.guard)[0] for store in loop.stores)
     issue += branch * sum(leaving.kind != "special" for leaving in loop.exits)
     conditions = [context for _, context in reached] + [
         node for store in loop.stores for node in walk([store.guard], lambda n: n.op == "bundle") if node.op != "bundle"
@@ -208,7 +224,7 @@ def original_cost(loop: Loop, machine: Machine) -> float:
     conditions += [node.args[0] for node, _ in reached if node.op == "select"]
     misses = 0.0
     for test in filter(loop.varying(), atoms(conditions)):
-        chance, known = probability(loop, test)
+        chance, known = chance_of(test)
         issue += branch
         misses += min(chance, 1 - chance) if known else UNKNOWN_MISSES
     return max(issue, _latency(loop, machine)) + mispredict * misses
