@@ -22,7 +22,7 @@ from polyvec.frontend.extent import (
     preceding_pragmas,
     statement_end,
 )
-from polyvec.frontend.macros import FunctionMacros
+from polyvec.frontend.macros import Definitions, FunctionMacros
 from polyvec.frontend.scope import FileScope, Scope
 from polyvec.frontend.sharing import stored_by_threads
 from polyvec.frontend.sources import FunctionText, Sources
@@ -88,6 +88,7 @@ class Program:
         self.semantics = compiler.semantics(self.unit.macros, reassociate)
         self.scope = FileScope(self.unit, evaluator(self.semantics))
         self.sources = Sources(source)
+        self.definitions = Definitions(self.unit, self.sources)
 
     def loops(self, bodies: bool = False, functions: Set[str] | None = None) -> Iterator[FoundLoop]:
         """In source order, outer loops first. With `bodies`, also functions of intrinsics that have no loop.
@@ -131,7 +132,7 @@ class _Function:
     def __init__(self, program: Program, syntax: Syntax) -> None:
         self.program, self.syntax, self.source = program, syntax, program.source
         self.text = FunctionText(self.source, syntax.chunk)
-        self.macros = FunctionMacros(program.unit, program.sources, syntax.chunk, self.text)
+        self.macros = FunctionMacros(program.definitions, syntax.chunk, self.text)
         self.variables = FunctionVariables(syntax, self.text)
 
     def loops(self, or_body: bool) -> Iterator[FoundLoop]:

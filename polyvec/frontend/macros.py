@@ -14,12 +14,44 @@ from polyvec.frontend.unit import Chunk, Unit
 from polyvec.ir.source import Refusal
 
 
+class Definitions:
+    """What the helpers and the macros of a file depend on, wherever they are used."""
+
+    def __init__(self, unit: Unit, sources: Sources) -> None:
+        self.unit, self.sources = unit, sources
+        self._helpers: dict[Chunk, MacroUses] = {}
+        self._macros: dict[tuple[str, bool], MacroUses] = {}
+
+    def of_helper(self, helper: Syntax, name: str) -> MacroUses:
+        if helper.chunk not in self._helpers:
+            own = MacroUses()
+            try:
+                source, start, end = self.sources.text_of(helper, 0, len(helper.tokens) - 1)
+                own.add(self.unit, source, start, end)
+            except Refusal as refusal:
+                raise Refusal(f"it calls {name}, where {refusal.reason}", refusal.position) from refusal
+            own.add_enclosing(source, start)
+            if name not in self.unit.macros:
+                own.tests[f"defined {name}"] = None
+            self._helpers[helper.chunk] = own
+        return self._helpers[helper.chunk]
+
+    def of_macro(self, name: str, also_empty: bool) -> MacroUses:
+        if (name, also_empty) not in self._macros:
+            own = MacroUses()
+            for macro in self.unit.macros[name]:
+                place, matters = self.unit.place(macro.offset - 1), also_empty or WORD.search(macro.body or "")
+                if matters and not macro.system and (source := self.sources.source_of(place.file)):
+                    own.add_enclosing(source, source.line_starts[min(place.line, len(source.line_starts)) - 1] + 1)
+            self._macros[name, also_empty] = own
+        return self._macros[name, also_empty]
+
+
 class FunctionMacros:
     """For the loops of one function."""
 
-    def __init__(self, unit: Unit, sources: Sources, chunk: Chunk, text: FunctionText) -> None:
-        self.unit, self.sources, self.chunk, self.text = unit, sources, chunk, text
-        self._helpers: dict[Syntax, MacroUses] = {}
+    def __init__(self, definitions: Definitions, chunk: Chunk, text: FunctionText) -> None:
+        self.definitions, self.unit, self.chunk, self.text = definitions, definitions.unit, chunk, text
 
     @cached_property
     def may_gain_threads(self) -> bool:
@@ -33,44 +65,22 @@ class FunctionMacros:
 
     def add_helpers(self, macros: MacroUses, helpers: dict[Syntax, str]) -> None:
         for helper, name in helpers.items():
-            if helper not in self._helpers:
-                self._helpers[helper] = self._helper_uses(helper, name)
-            own = self._helpers[helper]
+            own = self.definitions.of_helper(helper, name)
+            low, high = sorted((helper.chunk, self.chunk), key=lambda chunk: chunk.start)
+            for word in own.words:
+                if any(low.start < macro.offset < high.end for macro in self.unit.macros.get(word, ())):
+                    raise Refusal(f"it calls {name}, which sees another definition of the macro {word}")
             macros.texts.update(own.texts)
             macros.hidden.update(own.hidden)
             macros.tests.update(own.tests)
             macros.words.update(own.words)
 
-    def _helper_uses(self, helper: Syntax, name: str) -> MacroUses:
-        unit, own = self.unit, MacroUses()
-        try:
-            source, start, end = self.sources.text_of(helper, 0, len(helper.tokens) - 1)
-            own.add(unit, source, start, end)
-        except Refusal as refusal:
-            raise Refusal(f"it calls {name}, where {refusal.reason}", refusal.position) from refusal
-        own.add_enclosing(source, start)
-        if name not in unit.macros:
-            own.tests[f"defined {name}"] = None
-        low, high = sorted((helper.chunk, self.chunk), key=lambda chunk: chunk.start)
-        for word in own.words:
-            if any(low.start < macro.offset < high.end for macro in unit.macros.get(word, ())):
-                raise Refusal(f"it calls {name}, which sees another definition of the macro {word}")
-        return own
-
     def add_definitions(self, macros: MacroUses, variables: Iterable[str], also_empty: bool = False) -> None:
         """Another build may choose another definition: one that names other things, or takes a variable's address."""
-        unit = self.unit
         numbers = sorted({number for variable in variables for number in self._uses_with.get(variable, ())})
         nearby = (word for number in numbers for word in self._uses[number])
-        for word in [*macros.words, *unit.expansion_words(nearby)]:
-            for macro in unit.macros.get(word, ()):
-                place = unit.place(macro.offset - 1)
-                if (
-                    not macro.system
-                    and (also_empty or WORD.search(macro.body or ""))
-                    and (source := self.sources.source_of(place.file))
-                ):
-                    macros.add_enclosing(source, source.line_starts[min(place.line, len(source.line_starts)) - 1] + 1)
+        for word in filter(self.unit.macros.__contains__, [*macros.words, *self.unit.expansion_words(nearby)]):
+            macros.tests.update(self.definitions.of_macro(word, also_empty).tests)
 
     @cached_property
     def _uses(self) -> list[list[str]]:
