@@ -14,6 +14,7 @@ from polyvec.ir.source import Refusal
 from polyvec.ir.stmt import Leave
 from polyvec.machine.twins import VECTORS
 
+SHORT_FUNCTION = 4000  # Bytes of the preprocessor's output.
 _BUILTIN_TYPES = {
     "__builtin_va_list", "__int128_t", "__uint128_t", "__float128", "__float80", "__fp16", "__bf16", "__mfp8",
     "_Float16", "_Float32", "_Float32x", "_Float64", "_Float64x", "_Float128",
@@ -64,7 +65,9 @@ class FileScope:
         return self._syntax[key]
 
     def forget(self, chunk: Chunk) -> None:
-        self._syntax.pop((chunk, False), None)
+        """A short function stays, since a later loop may well call it."""
+        if chunk.end - chunk.start > SHORT_FUNCTION:
+            self._syntax.pop((chunk, False), None)
 
     def _is_typedef(self, name: str, user: Chunk) -> bool:
         # Nothing else at file scope can have the name, so only earlier typedef declarations matter.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable
+from functools import partial
 
 from polyvec.ir.expr import Expr, walk
 from polyvec.ir.source import Refusal
@@ -49,6 +50,16 @@ def _size(roots: Iterable[Expr], expanded: bool = False) -> int:
     return max(sizes.values(), default=0)
 
 
+def _kept(needed: Container[Expr], emptied: list[Stmt], block: Block) -> Block:
+    result: list[Stmt] = []
+    inside = partial(_kept, needed, emptied)
+    for statement in block:
+        if not isinstance(statement, Assign) or statement.target in needed or not statement.target.data.serial:
+            statement = with_blocks(statement, inside)
+            (emptied if isinstance(statement, If | For) and not any(blocks(statement)) else result).append(statement)
+    return tuple(result)
+
+
 def without_unused(block: Block, live: Iterable[Expr] = ()) -> Block:
     """`live` are temporaries that are read after the block."""
     inputs: dict[Expr, list[Expr]] = {}
@@ -64,22 +75,21 @@ def without_unused(block: Block, live: Iterable[Expr] = ()) -> Block:
         if node not in needed:
             needed.add(node)
             pending += inputs.get(node, node.args)
-    emptied = False
-
-    def kept(items: Block) -> Block:
-        nonlocal emptied
-        result = []
-        for statement in items:
-            if not isinstance(statement, Assign) or statement.target in needed or not statement.target.data.serial:
-                statement = with_blocks(statement, kept)
-                if isinstance(statement, If | For) and not any(blocks(statement)):
-                    emptied = True
-                else:
-                    result.append(statement)
-        return tuple(result)
-
-    block = kept(block)
+    emptied: list[Stmt] = []
+    block = _kept(needed, emptied, block)
     return without_unused(block, live) if emptied else block
+
+
+def _moved_down(waiting: dict[Expr, tuple[int, Expr]], earlier: list[Stmt | None], node: Expr) -> Expr:
+    """The expression with the waiting definitions in it, which are taken out of the earlier statements."""
+    if node in waiting:
+        at, value = waiting.pop(node)
+        earlier[at] = None
+        return value
+    if not node.args:
+        return node
+    args = tuple([_moved_down(waiting, earlier, arg) for arg in node.args])
+    return node if args == node.args else Expr(node.op, node.type, args, node.data)
 
 
 def folded(block: Block, named: Container[Expr]) -> Block:
@@ -95,14 +105,7 @@ def folded(block: Block, named: Container[Expr]) -> Block:
     def fold(items: Block) -> Block:
         result: list[Stmt | None] = []
         waiting: dict[Expr, tuple[int, Expr]] = {}  # Definitions that could still move down to their use.
-
-        def substituted(node: Expr) -> Expr:
-            if node in waiting:
-                at, value = waiting.pop(node)
-                result[at] = None
-                return value
-            return Expr(node.op, node.type, tuple(map(substituted, node.args)), node.data) if node.args else node
-
+        substituted = partial(_moved_down, waiting, result)
         for statement in items:
             if not isinstance(statement, While):
                 kept = {

@@ -90,6 +90,7 @@ class Widening:
         serial = any(isinstance(step, Serial) and not sparse_updates(self.loop, step) for step in steps)
         spaced = self.memory.reads_late and all(access.regular for access in accesses(self.loop) if access.writes)
         loop = counted(lanes.width, code.before, code.body, after)
+        code.known.clear()  # Entries refer back to the code, and to collect such cycles takes long.
         return replace(loop, by_lane=serial or spaced, repeatable=repeatable)
 
     def _run(self, pending: list[list[Step]], tests: Sequence[Expr], updates: Updates) -> None:
