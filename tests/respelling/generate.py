@@ -7,7 +7,7 @@ from polyvec.frontend.tokens import BOM
 
 _CRUMBS = [
     *"{}()[];,:?#\\/*\"'<>%=.&\n\n \t\f\0\r", "\r\n", "\\\n", "\\\r\n", "\\ \n", "/*", "*/", "//", "<%", "%>", "%:",
-    "??/", "??<", 'R"(', ')"', 'R"x(', ')x"', "u8", "L", "1'0", "0x1p+3", "1, 2", "...", "\xe9", "\xc3\xa9", BOM,
+    "??/", "??<", 'R"(', ')"', 'R"x(', ')x"', "u8", "L", "1'0'", "0x1p+3", "1, 2", "...", "\xe9", "\xc3\xa9", BOM,
     "for", "while", "do", "else", "case", "goto", "x", "int ", "typedef ", "struct ", "enum ", "asm", "__attribute__",
     "[[", "]]", "_Pragma", "\n#if 0\n", "\n#if 1\n", "\n#else\n", "\n#endif\n", "\n#define x ", "\n#pragma ",
     "\n#line 7\n", '\n# 3 "y" 1\n', "\n#\n",
@@ -16,7 +16,7 @@ _PROSE = [*'{};() "?', "for (;;)", "do", "don't", "#endif", "#if 1", "%>", "\\x"
 _KEPT_NEWLINE = "\x01"  # A lone CR in a raw string crashes GCC 12.
 _DIGRAPHS = {"{": "<%", "}": "%>", "[": "<:", "]": ":>"}
 _TOKEN = re.compile(
-    r"""(?m)^#.*|(?s:R"(\w*)\(.*?\)\1")|L?"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w.]+|[-+*&|^<>=!]+|\S"""
+    r"""(?m)^#.*|TWICE\(|(?s:R"(\w*)\(.*?\)\1")|L?"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[\w.]+|[-+*&|^<>=!]+|\S"""
 )
 
 # Declarations at file scope. Here and below, @ stands for a number that makes names unique.

@@ -75,7 +75,7 @@ def check_program(seed: int, cc: str, folder: Path) -> int:
     original, rewritten = folder / "in.c", folder / "out.c"
     original.write_text(text, "latin-1", newline="")
     if subprocess.run([cc, "-w", "-fsyntax-only", original], capture_output=True).returncode:
-        return 0  # Compilers differ on a few spellings, such as a directive after the name of a macro.
+        return 0  # Compilers differ on a few spellings, such as a splice that a lone CR follows.
     source, compiler = SourceText.read(original), Compiler(cc)
     _assert_marks_change_nothing(source, compiler.preprocess(source.with_insertions([]), original), compiler)
     result = rewrite_file(original, Options(["-O2"], cc, force=True, expand=seed % 4 == 3))
