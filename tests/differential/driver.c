@@ -200,7 +200,7 @@ static struct call loop_case(const struct kernel *k, long trips)
     if (k->fixed_n) c.n = k->fixed_n;
     c.d = (below(3) ? PICK(0, 1, 2, 3, 4, 7, 8, 15, 16, 17, 31, 32, 63, 64, 300) : below(40)) * (k->backward ? PICK(1, -1) : 1);
     c.inc = PICK(1, 1, 1, 1, 0, 2, 3) * (k->backward ? PICK(1, 1, 1, -1) : 1);
-    c.t = below(c.n + 2);
+    c.t = below(8) ? below(c.n + 2) : 0;
     k->extents(&c);
     return c;
 }

@@ -114,19 +114,19 @@ def switch(k: Kernel) -> None:
     k.add(*lines, "}")
 
 
-@family(2)
+@family(4)
 def guarded_access(k: Kernel) -> None:
     """Arrays that exist only where the condition holds."""
-    test, when = k.rng.choice((("i < t", "i < t"), ("i >= t", "i >= t"), (None, "i < t"), (None, "i < t")))
+    test, when = k.rng.choice((("i < t", "i < t"), ("i >= t", "i >= t"), *[(None, "i < t")] * 4))
     test = test or flag(k, "PREFIX")
     read = k.at(k.array(), when=when)
-    if k.rng.random() < 0.6:
+    if k.rng.random() < 0.7:
         k.add(f"if ({test}) {k.assign(k.at(k.array(written=True), when=when), k.expression(read))}")
     else:
         k.add(k.assign(k.output(), v.select(test, read, k.operand())))
 
 
-@family()
+@family(2.5)
 def guarded_cell(k: Kernel) -> None:
     """A fixed address that exists only if the condition ever holds."""
     written, members = k.rng.random() < 0.3, k.rng.choice((0, 0, 3))
@@ -134,7 +134,7 @@ def guarded_cell(k: Kernel) -> None:
     cell = k.index(array, "0", spans=("0", str(max(members - 1, 0))), when="i < t")
     cell = array.value(f"{array.text}->f{k.rng.randrange(members)}") if members else cell
     place = k.output()
-    lines = [f"if ({k.rng.choice(('i < t', flag(k, 'PREFIX')))}) {{"]
+    lines = [f"if ({'i < t' if k.rng.random() < 0.25 else flag(k, 'PREFIX')}) {{"]
     lines.append(k.assign(cell, k.expression(cell)) if written else k.assign(place, k.expression(cell)))
     if k.rng.random() < 0.6:
         lines += ["} else {", k.assign(place, k.rng.choice((v.Value("opaque((int)i)", v.I32, 0, 99), k.operand())))]

@@ -40,7 +40,7 @@ def early_exit(k: Kernel) -> None:
     _exit(k, flag(k) if draw < 0.5 else threshold(k.rng, k.load(), 0.02) if draw < 0.85 else condition(k))
 
 
-@family(2.5, steps=(1,), upward=True, alone=True)
+@family(3.5, steps=(1,), upward=True, alone=True)
 def sentinel_search(k: Kernel) -> None:
     """The stated bound lies beyond the data, which end in a zero."""
     k.overshoot = 0 if k.fixed_n else k.rng.choice((1, 100, 5000))
