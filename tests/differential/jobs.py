@@ -42,7 +42,8 @@ def _suits(kind: str, base: Configuration) -> bool:
 
 def _options(rng: Random, kind: str, base: Configuration) -> list[str]:
     options = ["--force"] * (rng.random() < (0.93 if kind == "intrinsics" else 0.85) or base.target == "cuda")
-    if options and rng.random() < 0.4:
+    few_plans = kind == "loops" and base.target == "openmp"  # The next would be the original.
+    if options and not few_plans and rng.random() < 0.4:
         options += ["--candidate", str(rng.choice((2, 3) if kind == "intrinsics" else (1, 2, 3, 4, 6, 9)))]
     if kind == "loops":
         options += ["--renaming", rng.choice(("calland", "chu"))] * (rng.random() < 0.25)
