@@ -100,5 +100,6 @@ class Scope:
             config = replace(config, options=tuple(word for word in config.options if word != "--parallel"))
         if rng.random() < 0.2 and not replace(config, sanitize=True).unavailable():
             config = replace(config, sanitize=True)
-        count = self.count or KINDS[kind].per_file // (4 if self.large or config.target == "cuda" else 1)
+        slow = self.large or config.target == "cuda" or (kind == "nests" and config.sanitize)
+        count = self.count or KINDS[kind].per_file // (4 if slow else 1)
         return Job(seed, config, families, count, self.large)
