@@ -28,7 +28,7 @@ USUAL_TRIPS = 1000
 MAX_SCATTERED = 32
 WORTH_WIDENING = 0.95  # Of the cost at half the width.
 TAKING_TURNS = 15  # Cycles.
-BY_LANE_FACTOR = 1.2  # Work that moves between vectors and scalars takes longer than the sum of its parts.
+BY_LANE_FACTOR = 1.25  # Work that moves between vectors and scalars takes longer than the sum of its parts.
 
 
 @dataclass(frozen=True)

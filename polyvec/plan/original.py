@@ -222,11 +222,11 @@ def original_cost(loop: Loop, machine: Machine) -> float:
         node for store in loop.stores for node in walk([store.guard], lambda n: n.op == "bundle") if node.op != "bundle"
     ]
     conditions += [node.args[0] for node, _ in reached if node.op == "select"]
-    misses = 0.0
+    misses, staying = 0.0, set(atoms([leaving.condition for leaving in loop.exits if leaving.kind == "end"]))
     for test in filter(loop.varying(), atoms(conditions)):
         chance, known = chance_of(test)
         issue += branch
-        misses += min(chance, 1 - chance) if known else UNKNOWN_MISSES
+        misses += min(chance, 1 - chance) if known else UNKNOWN_MISSES * (test not in staying)
     return max(issue, _latency(loop, machine)) + mispredict * misses
 
 
