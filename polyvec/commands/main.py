@@ -24,7 +24,7 @@ COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    gc.set_threshold(100_000, 10, 100)  # Planning makes millions of small objects, and few cycles.
+    gc.set_threshold(2_000_000, 10, 100)  # Planning makes millions of small objects, and few cycles.
     atexit.register(gc.freeze)  # Spares the last collection.
     words = list(sys.argv[1:] if arguments is None else arguments)
     module = COMMANDS[words.pop(0)][0] if words and words[0] in COMMANDS else "rewriting"
