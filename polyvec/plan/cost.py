@@ -109,7 +109,7 @@ def operation_kinds(node: Expr, machine: Machine) -> Sequence[str]:
     if vector and op in ("shl", "shr") and node.args[1].type.lanes > 1 and machine.name.startswith("sse"):
         return ("extract", "extract", "scalar", "insert") * type.lanes
     if vector and op in ("lt", "eq") and type.size == 8 and machine.name == "sse2" and node.args[0].type.is_integer:
-        return ("extract", "extract", "scalar", "insert") * type.lanes
+        return ("extract", "extract", *["scalar"] * 4, "insert") * type.lanes  # Clear, compare, set and negate.
     return ("alu",) if vector else ("scalar",)
 
 
