@@ -169,3 +169,19 @@ def test_options_that_do_not_go_with_instrument(folder: Folder, options: tuple[s
 def test_without_a_profile_a_library_call_is_taken_to_be_rare(config: Configuration) -> None:
     (loop,) = check_kernels(read("rare_calls"), config, options=(), flags=["-fno-math-errno"]).loops
     assert "masked" not in [condition["strategy"] for condition in loop["conditions"]]
+
+
+def test_a_test_of_a_running_value_is_not_counted() -> None:
+    source = """\
+#include <stdint.h>
+long least_at(const uint16_t *a, uint16_t *least, int n)
+{
+    uint16_t value = *least;
+    uint64_t at = 0;
+    for (int i = 2; i != n + 2; i++)
+        if (a[i + 1] < value) value = a[i + 1], at = i;
+    *least = value;
+    return at;
+}
+"""
+    check_kernels(source, options=["--instrument"])

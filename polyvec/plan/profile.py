@@ -38,7 +38,8 @@ class Recorder:
         """Counts in variables at the end of a group. Gives the statements that add them to the file's counters."""
         code, loop = lanes.code, lanes.frame.loop
         after: list[Stmt] = []
-        for condition in _conditions(loop):
+        # A test of a reduction's running value exists in no lane.
+        for condition in filter(lanes.can_compute, _conditions(loop)):
             watched = Watched(_key(loop, condition), _text(loop, condition), lanes.width)
             slot = self.slots.setdefault(watched, len(self.slots))
             taken = Expr("call", U64, (lanes.masks.bits(lanes.mask(condition)),), "popcountl")
