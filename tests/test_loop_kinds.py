@@ -183,3 +183,25 @@ def test_loops_of_decoders_that_vectors_would_slow_down(folder: Folder, name: st
     folder.write("in.c", f"typedef unsigned char byte;\n{head} {{ {NO_GAIN[name]} return hold; }}")
     (loop,) = folder.rewrite("in.c", flags=["-mavx2"]).loops
     assert (loop["status"], loop["candidates"][0]["name"]) == ("unchanged", "original")
+
+
+@needs_x86
+@pytest.mark.parametrize("target", ["vector", "openmp"])
+def test_unsigned_long_to_float_under_gcc_16(target: str) -> None:
+    source = """\
+#include <stdint.h>
+void late(float *a, const uint64_t *b, int n)
+{
+    for (int i = 0; i < n; i++) // openmp may stay
+        if (i > 1) a[i] = b[i] * 2;
+}
+void columns(float *a, const uint64_t *b, int n)
+{
+    for (int i = 0; i < n; i++) { // either way
+        float sum = 0;
+        for (int k = 0; k < n % 4; k++) sum += b[k * n + i] | 1; // either way
+        a[i] = sum;
+    }
+}
+"""
+    check_kernels(source, Configuration("gcc16", "avx2", target=target))

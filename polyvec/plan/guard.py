@@ -246,7 +246,8 @@ def staged(
     # Many searches end at once, so the original goes first. `Loop.has_run_once` relies on it.
     searches = any(leaving.kind == "end" for leaving in loop.exits)
     block = (
-        list(_unless(compare("ne", PAUSE, _number(0)), Assign(WAIT, _number(max(HEAD_START, widths[0] // 2))))) * searches
+        list(_unless(compare("ne", PAUSE, _number(0)), Assign(WAIT, _number(max(HEAD_START, widths[0] // 2)))))
+        * searches
     )
     own, left = len(list(takewhile(lambda bound: not bound.passing, bounds))), temporary("left", U64)
     block += [s for at, bound in enumerate(bounds[:own]) for s in _limited(bound, at == 0)]

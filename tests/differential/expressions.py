@@ -151,7 +151,7 @@ def combine(rng: Random, operands: Sequence[Value], rich: bool = False) -> Value
 def fit(rng: Random, value: Value, place: Value) -> Value:
     """`value`, reduced so that assigning it keeps `place` within its range."""
     type = place.type
-    if type == v.BOOL:
+    if type == v.BOOL or (type.real and math.isinf(value.size) and math.isfinite(place.size)):
         return Value(f"({threshold(rng, value)})", v.I32, 0, 1)
     if type.real:
         if value.within(place.low, place.high):

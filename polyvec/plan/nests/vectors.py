@@ -17,6 +17,7 @@ from polyvec.ir.source import Refusal
 from polyvec.plan.candidate import WORTH_WIDENING
 from polyvec.plan.nests.options import Costing, Option
 from polyvec.plan.nests.promise import scattered
+from polyvec.plan.openmp.layout import reject_wide_conversions
 from polyvec.polyhedral.legality import Dependent, carried_by
 from polyvec.transform.nests.grouping import in_groups, in_lockstep, passed_on
 from polyvec.transform.nests.interchange import brought_out
@@ -94,6 +95,8 @@ class Vectorizer:
             raise Dependent(conflict)
         if self.costing.portable and any(x.writes and _interleaves(x, group.front) for x in references([group.front])):
             raise Refusal("in an omp simd loop GCC could fuse the products of neighbouring elements")
+        if self.costing.portable:
+            reject_wide_conversions(inputs(group.front.body))
         front, *back = passed_on(group.front, group.back) if group.back else [group.front]
         front, copied = packed(instances, front, inside)
         gathers = not copied and any(scattered(inner, front.counter) for inner in front.inner)

@@ -1,13 +1,16 @@
 """Distributes a schedule over `omp simd` loops, so that no dependence crosses the iterations of any one of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations
 
 from polyvec.ir.access import access_of
-from polyvec.ir.expr import Expr
+from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Exit, Loop
+from polyvec.ir.ranges import fits
 from polyvec.ir.source import Refusal
+from polyvec.ir.types import F32, I64, U64
 from polyvec.transform.recurrences import Reduction
 from polyvec.transform.schedule import Schedule, Serial, interleave_key
 
@@ -65,6 +68,13 @@ def reject_fusable_pairs(loop: Loop) -> None:
             raise Refusal(
                 "in an omp simd loop GCC would fuse its products, changing the result; --target vector is exact"
             )
+
+
+def reject_wide_conversions(roots: Iterable[Expr]) -> None:
+    """GCC 16 vectorizes this conversion by way of `int` if it knows a bound near 2^64, as it does for `x * 2`."""
+    conversions = (node.args[0] for node in walk(roots) if node.op == "convert" and node.type == F32)
+    if any(source.type == U64 and not fits(source, I64) for source in conversions):
+        raise Refusal("in an omp simd loop GCC could convert unsigned long to float wrongly; --target vector is exact")
 
 
 def needs_whole_strips(schedule: Schedule) -> bool:

@@ -11,7 +11,7 @@ from polyvec.plan.candidate import Planner
 from polyvec.plan.code import Code
 from polyvec.plan.frame import LaneLoop
 from polyvec.plan.guard import Stage, staged
-from polyvec.plan.openmp.layout import laid_out, needs_whole_strips, reject_fusable_pairs
+from polyvec.plan.openmp.layout import laid_out, needs_whole_strips, reject_fusable_pairs, reject_wide_conversions
 from polyvec.plan.openmp.strips import strips
 from polyvec.transform.recurrences import Reduction
 from polyvec.transform.schedule import check_lane_loop
@@ -41,6 +41,7 @@ class StripPlanner(Planner):
 
     def lower(self, width: int, branching: Branching, names: dict[Expr, str]) -> tuple[LaneLoop, list[Apart]]:
         reject_fusable_pairs(self.loop)
+        reject_wide_conversions(self.loop.roots())
         if self.loop.period > 1:
             raise Refusal("its statements are alike already, so the compiler can pack them itself")
         layout = laid_out(self.schedule, width)
