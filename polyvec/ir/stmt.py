@@ -141,3 +141,7 @@ def statements(block: Iterable[Stmt]) -> list[Stmt]:
         for name in _BLOCKS.get(type(statement), ()):
             found += statements(getattr(statement, name))
     return found
+
+
+def has_break(block: Block) -> bool:
+    return any(isinstance(statement, Break) for statement in statements(block))

@@ -27,7 +27,7 @@ from polyvec.ir.expr import Expr, walk
 from polyvec.ir.loop import Exit, Limit
 from polyvec.ir.polynomial import COUNT, ITERATION, Expander, Polynomial, at_iteration, moved
 from polyvec.ir.source import Refusal
-from polyvec.ir.stmt import Assign, Block, Break, If, Stmt, While, Write, statements
+from polyvec.ir.stmt import Assign, Block, Break, If, Stmt, While, Write, has_break
 from polyvec.ir.types import U64
 from polyvec.plan.frame import FOREVER, PAUSE, WAIT, Frame
 from polyvec.transform.cells import PAGE
@@ -239,7 +239,7 @@ def staged(
         return _staleness(limit.condition, limit.most, *used)
 
     unassigned = dict(pointers)
-    stops_early = any(isinstance(statement, Break) for statement in statements(loops))
+    stops_early = has_break(loops)
     resumes = stops_early or any(limit.passing for limit in (*bounds, *early, *overlaps))
     fewest, least = (loop.fewest_iterations, max(least, WORTH_SPLITTING)) if finishes else (least, least)
     too_short = list(_unless(compare("ge", COUNT, _number(fewest)), Assign(WAIT, COUNT), failing=SHORT_CALLS))

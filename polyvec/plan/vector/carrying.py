@@ -20,7 +20,7 @@ from polyvec.plan.vector.lanes import Lanes
 from polyvec.plan.vector.lanewise import for_each_lane, spilled
 from polyvec.plan.vector.registers import Source, Wide
 from polyvec.transform.recurrences import Reduction, Scan
-from polyvec.transform.schedule import Serial, inputs_of
+from polyvec.transform.schedule import Schedule, Serial, inputs_of
 from polyvec.transform.updates import as_choice
 
 Updates = list[tuple[Expr, Expr]]  # Assignments that happen together at the end of a group.
@@ -247,6 +247,11 @@ def sparse_updates(loop: Loop, step: Serial) -> tuple[Expr, dict[Carried, Expr]]
     ):
         return None
     return conditions.pop(), {c: value for c, (_, value) in choices.items()}
+
+
+def runs_lane_by_lane(schedule: Schedule) -> bool:
+    """Whether a recurrence takes a step for every lane."""
+    return any(isinstance(step, Serial) and not sparse_updates(schedule.loop, step) for step in schedule.steps)
 
 
 def _run_sparsely(lanes: Lanes, condition: Expr, values: dict[Carried, Expr]) -> None:

@@ -14,12 +14,12 @@ from polyvec.ir.polynomial import COUNT, ITERATION
 from polyvec.ir.stmt import (
     Assign,
     Block,
-    Break,
     Evaluate,
     If,
     Stmt,
     While,
     Write,
+    has_break,
     operands,
     statements,
     with_blocks,
@@ -60,7 +60,7 @@ def to_the_end(loops: Sequence[LaneLoop], group: LaneLoop, names: dict[Expr, str
         end = Assign(lanes.loop.condition.args[1], sub(COUNT, const(least - 1, U64)))
         block.append(If(enough, (*lanes.before[:-1], end, lanes.loop), (), 1))
     pair = _pair(group, sub(COUNT, const(group.width, U64)), names)
-    return (*block, *_once(compare("lt", ITERATION, COUNT), pair)) if _has_exit(pair) else (*block, *pair)
+    return (*block, *_once(compare("lt", ITERATION, COUNT), pair)) if has_break(pair) else (*block, *pair)
 
 
 def skewed_start(group: LaneLoop, start: Expr, names: dict[Expr, str]) -> Block:
@@ -69,14 +69,10 @@ def skewed_start(group: LaneLoop, start: Expr, names: dict[Expr, str]) -> Block:
     return Assign(second, start), *_once(compare("lt", ITERATION, second), _pair(group, second, names))
 
 
-def _has_exit(block: Block) -> bool:
-    return any(isinstance(statement, Break) for statement in statements(block))
-
-
 def _once(condition: Expr, body: Block) -> Block:
     """The body makes the condition false. An exit needs a loop to leave, and after one nothing more may run."""
     going = compare("eq", WAIT, const(0, U64))
-    return (While(all_of(condition, going), body) if _has_exit(body) else If(condition, body),)
+    return (While(all_of(condition, going), body) if has_break(body) else If(condition, body),)
 
 
 def _pair(group: LaneLoop, start: Expr, names: dict[Expr, str]) -> Block:
@@ -91,11 +87,10 @@ def _pair(group: LaneLoop, start: Expr, names: dict[Expr, str]) -> Block:
 def _copy(block: Sequence[Stmt], iteration: Expr, names: dict[Expr, str]) -> Block:
     """With temporaries and local arrays of its own, for the group that starts at `iteration`."""
     every = list(statements(block))
-    fresh = {s.target: s.target for s in every if isinstance(s, Assign) and s.target.data.serial > 0}
-    fresh |= {n: n for n in walk(x for s in every for x in operands(s)) if n.op == "object" and n.data.serial}
-    for old in fresh:
-        fresh[old] = Expr(old.op, old.type, (), old.data._replace(serial=serial()))
-        names.update({fresh[old]: names[old]} if old in names else {})
+    own = [s.target for s in every if isinstance(s, Assign) and s.target.data.serial > 0]
+    own += [n for n in walk(x for s in every for x in operands(s)) if n.op == "object" and n.data.serial]
+    fresh = {old: Expr(old.op, old.type, (), old.data._replace(serial=serial())) for old in dict.fromkeys(own)}
+    names.update({new: names[old] for old, new in fresh.items() if old in names})
     read = Rewriter({**fresh, ITERATION: iteration})
 
     def copied(items: Sequence[Stmt]) -> Block:

@@ -15,11 +15,11 @@ from polyvec.plan.candidate import USUAL_TRIPS, Planner
 from polyvec.plan.code import Code
 from polyvec.plan.frame import LaneLoop
 from polyvec.plan.guard import WIDEST_WINDOW, Stage, staged
-from polyvec.plan.vector.carrying import sparse_updates
+from polyvec.plan.vector.carrying import runs_lane_by_lane
 from polyvec.plan.vector.overlapping import can_overlap, skewed_start, to_the_end
 from polyvec.plan.vector.peeling import aligning, finishing, skew
 from polyvec.plan.vector.widen import Widening
-from polyvec.transform.schedule import Serial, check_lane_loop
+from polyvec.transform.schedule import check_lane_loop
 
 MAX_WIDTH = 128
 # For alignment to repay its cost: the accesses that a pair of groups aligns, and the vectors after scalar iterations.
@@ -44,7 +44,7 @@ class VectorPlanner(Planner):
 
     @cached_property
     def _lane_by_lane(self) -> bool:
-        return any(isinstance(step, Serial) and not sparse_updates(self.loop, step) for step in self.schedule.steps)
+        return runs_lane_by_lane(self.schedule)
 
     def widths(self, branching: Branching) -> Sequence[int]:
         """From one register of the widest lanes, up to a few of the narrowest for a small body."""

@@ -21,7 +21,7 @@ from polyvec.plan.cost import block_cost
 from polyvec.plan.frame import WAIT, Frame, LaneLoop, counted
 from polyvec.plan.profile import Recorder
 from polyvec.plan.scalars import Scalars
-from polyvec.plan.vector.carrying import Accumulation, Delay, Scanning, Updates, run_serially, sparse_updates
+from polyvec.plan.vector.carrying import Accumulation, Delay, Scanning, Updates, run_serially, runs_lane_by_lane
 from polyvec.plan.vector.lanes import Lanes
 from polyvec.plan.vector.lanewise import for_each_lane
 from polyvec.plan.vector.memory import Memory
@@ -87,11 +87,10 @@ class Widening:
             ending = Code()
             recipe.finish(lanes.narrower(lanes.width, ending))
             after += ending.before + ending.body
-        serial = any(isinstance(step, Serial) and not sparse_updates(self.loop, step) for step in steps)
         spaced = self.memory.reads_late and all(access.regular for access in accesses(self.loop) if access.writes)
         loop = counted(lanes.width, code.before, code.body, after)
         code.known.clear()  # Entries refer back to the code, and to collect such cycles takes long.
-        return replace(loop, by_lane=serial or spaced, repeatable=repeatable)
+        return replace(loop, by_lane=runs_lane_by_lane(self.schedule) or spaced, repeatable=repeatable)
 
     def _run(self, pending: list[list[Step]], tests: Sequence[Expr], updates: Updates) -> None:
         updates = list(updates)
